@@ -1,0 +1,225 @@
+package cloud
+
+// The layout of the local inputs. Stored models depend on it and on every constant behind it, so a change to any
+// needs a new name among the Inputs.
+const (
+	// A point's own inputs, which thinned points and queries share.
+	ownSurface   = 0
+	ownColumn    = ownSurface + 12
+	ownTerrain   = ownColumn + 6
+	ownIntensity = ownTerrain + 2
+	ownReturns   = ownIntensity + 2
+	ownFeatures  = ownReturns + 3
+
+	// A thinned point has its coordinates, its own inputs, and then these.
+	thinnedOwn       = 3
+	thinnedTerrain   = thinnedOwn + ownFeatures
+	thinnedShape     = thinnedTerrain + 18
+	thinnedIntensity = thinnedShape + 12
+	thinnedReturns   = thinnedIntensity + 3
+	localFeatures    = thinnedReturns + 3
+
+	// QueryFeatures is the number of inputs of a query: its own, and how it lies to its thinned neighbours.
+	QueryFeatures = ownFeatures + 7
+)
+
+// inputGroups gives the columns [from, to) of each group, among a point's own inputs and a thinned point's others.
+var inputGroups = []struct {
+	name         string
+	own, thinned [2]int
+}{
+	{"surface", [2]int{ownSurface, ownColumn}, [2]int{}},
+	{"terrain", [2]int{ownTerrain, ownIntensity}, [2]int{thinnedTerrain, thinnedShape}},
+	{"shape", [2]int{ownColumn, ownTerrain}, [2]int{thinnedShape, thinnedIntensity}},
+	{"intensity", [2]int{ownIntensity, ownReturns}, [2]int{thinnedIntensity, thinnedReturns}},
+	{"returns", [2]int{ownReturns, ownFeatures}, [2]int{thinnedReturns, localFeatures}},
+}
+
+// InputGroups lists the names that Preparation.Without accepts.
+func InputGroups() []string {
+	var names []string
+	for _, group := range inputGroups {
+		names = append(names, group.name)
+	}
+	return names
+}
+
+// dropGroups zeroes the groups that the preparation goes without. thinned is nil for a query.
+func (b *Block) dropGroups(own, thinned []float32) {
+	for _, name := range b.preparation.Without {
+		for _, group := range inputGroups {
+			if group.name != name {
+				continue
+			}
+			clear(own[group.own[0]:group.own[1]])
+			if thinned != nil {
+				clear(thinned[group.thinned[0]:group.thinned[1]])
+			}
+		}
+	}
+}
+
+func flag(set bool) float32 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func (b *Block) fillOwn(f *[ownFeatures]float32, row int32) {
+	p, s := b.points[row], &b.surface
+	half, whole := s.halves.cell(p), s.cell(p)
+	b.fillSurface((*[ownColumn]float32)(f[:]), p, half, whole)
+
+	column := b.columnOf[row]
+	first, last := b.columns[column], b.columns[column+1]-1
+	f[ownColumn] = fine(s.halfTop[half] - p.Z)
+	f[ownColumn+1] = coarse(s.top[whole] - p.Z)
+	f[ownColumn+2] = fine(p.Z - b.points[max(row-1, first)].Z)
+	f[ownColumn+3] = fine(b.points[min(row+1, last)].Z - p.Z)
+	f[ownColumn+4] = float32(2*row-first-last) / float32(last-first+1)
+	f[ownColumn+5] = squash(float32(last - first))
+
+	c := b.terrain.cell(p)
+	f[ownTerrain] = fine(p.Z - b.terrain.openings[1][c])
+	f[ownTerrain+1] = coarse(p.Z - b.terrain.openings[3][c])
+
+	f[ownIntensity], f[ownIntensity+1] = b.brightness.rank(p.Intensity), b.brightness.ratio(p.Intensity)
+
+	// Files without returns say 0 of 0 or 1 of 1, and both give zeros here.
+	f[ownReturns] = flag(p.returnNumber() > 1)
+	f[ownReturns+1] = flag(max(p.returnNumber(), 1) < p.returns())
+	f[ownReturns+2] = float32(min(max(p.returns(), 1), 5)-1) * 0.5
+}
+
+func (b *Block) fillSurface(f *[ownColumn]float32, p Packed, half, whole int) {
+	s := &b.surface
+	if s.halfLow[half].Z > p.Z { // low noise
+		*f = [ownColumn]float32{-1, -1, -1, -1, -1, -1, -1, -1, -1, -1}
+		return
+	}
+	f[0], f[1], f[2] = fine(p.Z-s.halfLow[half].Z), fine(p.Z-s.low[whole]), fine(p.Z-s.eroded[whole])
+	f[3], f[4] = fine(p.Z-s.opened[0][whole]), fine(p.Z-s.opened[1][whole])
+	offset, planes := p.from(s.lowPoint[whole]), &s.planes[whole]
+	f[5], f[6] = squash(planes[0].above(offset)*40), squash(planes[1].above(offset)*40)
+
+	// Ground filters judge a point by its angle to the ground beside it; these three let the network do so.
+	var steepest, rise, count, highest int64
+	run := int64(1)
+	for dy := -1; dy <= 1; dy++ {
+		for _, q := range s.halfLow[half+dy*s.halves.width-1:][:3] {
+			if q.Z == noHeight {
+				continue
+			}
+			dx, dy, dz := int64(p.X-q.X), int64(p.Y-q.Y), int64(p.Z-q.Z)
+			dx, dy = max(dx, -dx), max(dy, -dy)
+			if distance := max(dx, dy) + min(dx, dy)/2 + 100; dz*run > steepest*distance {
+				steepest, run = dz, distance
+			}
+			rise, count, highest = rise+max(-400, min(400, dz)), count+1, max(highest, dz)
+		}
+	}
+	f[7] = squash(float32(steepest) / float32(run) * 10)
+	f[8] = squash(float32(rise) / float32(count*20))
+	f[9] = fine(int32(highest))
+	f[10] = squash(planes[1].roughness * 100)
+	f[11] = squash(root(planes[1].slopeX*planes[1].slopeX+planes[1].slopeY*planes[1].slopeY) * 50)
+}
+
+// voxelTraits are means over a voxel's points.
+type voxelTraits struct{ intensity, passed float32 }
+
+func (b *Block) fillLocalFeatures() {
+	b.traits, b.normals = resize(b.traits, len(b.voxels)), resize(b.normals, len(b.voxels))
+	hasReturns := false
+	for i := range b.voxels {
+		var t voxelTraits
+		for _, row := range b.voxels[i].members {
+			p := b.points[row]
+			t.intensity += b.brightness.rank(p.Intensity)
+			t.passed += flag(max(p.returnNumber(), 1) < p.returns())
+		}
+		n := float32(len(b.voxels[i].members))
+		b.traits[i], hasReturns = voxelTraits{t.intensity / n, t.passed / n}, hasReturns || t.passed > 0
+	}
+	for i := range b.voxels {
+		f := (*[localFeatures]float32)(b.Features[i*localFeatures:])
+		copy(f[:], b.xyz[3*i:][:3])
+		b.fillOwn((*[ownFeatures]float32)(f[thinnedOwn:]), b.voxels[i].chosen)
+		b.fillTerrain(f[thinnedTerrain:thinnedShape], b.points[b.voxels[i].chosen])
+		around := b.fillShape(f[thinnedShape:thinnedIntensity], i)
+		f[thinnedIntensity], f[thinnedIntensity+1], f[thinnedIntensity+2] = b.traits[i].intensity, around.intensity, flag(b.brightness.perMedian == 0)
+		f[thinnedReturns], f[thinnedReturns+1], f[thinnedReturns+2] = b.traits[i].passed, around.passed, flag(!hasReturns)
+		b.dropGroups(f[thinnedOwn:], f[:])
+	}
+}
+
+func (b *Block) fillTerrain(f []float32, p Packed) {
+	t := &b.terrain
+	c := t.cell(p)
+	o := t.outlook(c)
+	for i, level := range [...]int32{
+		t.erosions[0][c], t.erosions[1][c], t.erosions[2][c], t.openings[0][c], t.openings[2][c], t.openings[4][c],
+		o.lowest[0], o.lowest[1], o.lowest[2], o.stepped[0], o.stepped[1], o.stepped[2], o.stepped[3], t.ceiling[c],
+	} {
+		f[i] = coarse(p.Z - level)
+	}
+	f[14], f[15], f[16], f[17] = 2*o.down, 2*o.up, 2*(1-o.near), 2*(1-o.wide)
+}
+
+// fillShape describes voxel i and two neighbourhoods around it. It returns the mean traits of the wider one.
+func (b *Block) fillShape(f []float32, i int) voxelTraits {
+	v := &b.voxels[i]
+	centre := b.points[v.chosen]
+	var (
+		sum    moments
+		around voxelTraits
+		offset vector
+	)
+	describe := func(f []float32) vector {
+		s := sum.shape()
+		f[0], f[1] = 2*(1-s.normal.z), squash(s.roughness*200)
+		f[2], f[3] = 2*s.width/(s.length+0.01)-1, 3*s.roughness/(s.width+0.01)
+		return s.normal
+	}
+	for slot, j := range b.neighbours[i*shapeNeighbours:][:shapeNeighbours] {
+		offset = b.ThinnedPoint(j).from(centre)
+		sum.add(&b.voxels[j].moments, offset)
+		around.intensity += b.traits[j].intensity / shapeNeighbours
+		around.passed += b.traits[j].passed / shapeNeighbours
+		if slot == nearNeighbours-1 {
+			b.normals[i] = describe(f)
+		}
+	}
+	describe(f[4:])
+	f[8] = squash(offset.squared()) - 0.5
+	f[9] = fine(b.points[v.members[len(v.members)-1]].Z - b.points[v.members[0]].Z)
+	f[10], f[11] = 0, 0
+	if len(v.members) > 4 {
+		f[10] = squash(v.moments.shape().roughness * 200)
+	}
+	if c := b.surface.cell(centre); b.surface.low[c] != noHeight {
+		f[11] = 2 * (1 - b.surface.planes[c][1].cover)
+	}
+	return around
+}
+
+// Query writes the QueryFeatures inputs of a row. It needs the local inputs.
+func (b *Block) Query(features []float32, row int32, links *Links) {
+	f := (*[QueryFeatures]float32)(features)
+	b.fillOwn((*[ownFeatures]float32)(f[:]), row)
+	b.dropGroups(f[:], nil)
+	p := b.points[row]
+	var rise, offPlane float32
+	for i, j := range links.Points {
+		offset := p.from(b.ThinnedPoint(j))
+		above := offset.dot(b.normals[j])
+		rise, offPlane = rise+links.Shares[i]*offset.z, offPlane+links.Shares[i]*abs(above)
+		if i == 0 {
+			f[ownFeatures], f[ownFeatures+1], f[ownFeatures+2] = 2*root(offset.x*offset.x+offset.y*offset.y), squash(offset.z*20), squash(above*40)
+		}
+	}
+	f[ownFeatures+3], f[ownFeatures+4] = squash(rise*20), squash(offPlane*40)
+	f[ownFeatures+5] = fine(p.Z - b.points[b.voxels[b.voxelOf[row]].members[0]].Z)
+	f[ownFeatures+6] = 2*links.Shares[0] - 1
+}

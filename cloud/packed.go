@@ -1,0 +1,85 @@
+package cloud
+
+import "math"
+
+// Packed is a point in 16 bytes. X and Y are millimetres from a nearby origin; Z is millimetres from the datum.
+type Packed struct {
+	X, Y, Z   int32
+	Intensity uint16
+	Echo      uint8 // the return number times 16, plus the number of returns
+	Label     uint8 // for training; it never reaches a feature
+}
+
+// Heights are clamped to 500 km, so that any two can be subtracted in an int32.
+const maxHeight = 500_000_000
+
+// Millimetres rounds metres. The rounding point is one that no file's scale lands on, so that the float64 error in
+// a shifted coordinate cannot tip it.
+func Millimetres(metres float64) int64 { return int64(math.Floor(metres*1000 + 0.50314159)) }
+
+// Square names a square of a grid that is anchored at the world's origin.
+type Square struct{ X, Y int64 }
+
+// SquareAt returns the square, `size` millimetres wide, that holds a position in millimetres.
+func SquareAt(x, y, size int64) Square { return Square{floorDiv(x, size), floorDiv(y, size)} }
+
+// Compare orders squares by row, then by column.
+func (s Square) Compare(other Square) int {
+	switch {
+	case s == other:
+		return 0
+	case s.Y < other.Y || s.Y == other.Y && s.X < other.X:
+		return -1
+	}
+	return 1
+}
+
+func floorDiv[T int32 | int64](a, b T) T {
+	q := a / b
+	if a%b < 0 {
+		q--
+	}
+	return q
+}
+
+// pack returns point i relative to an origin in millimetres.
+func (p *Points) pack(i int, originX, originY int64) Packed {
+	q := Packed{
+		X: int32(Millimetres(p.X[i]) - originX),
+		Y: int32(Millimetres(p.Y[i]) - originY),
+		Z: int32(max(-maxHeight, min(maxHeight, Millimetres(p.Z[i])))),
+	}
+	if len(p.Intensity) > 0 {
+		q.Intensity = p.Intensity[i]
+	}
+	if len(p.Return) > 0 {
+		q.Echo = min(p.Return[i], 15) << 4
+	}
+	if len(p.Returns) > 0 {
+		q.Echo |= min(p.Returns[i], 15)
+	}
+	return q
+}
+
+func (p Packed) returnNumber() uint8 { return p.Echo >> 4 }
+func (p Packed) returns() uint8      { return p.Echo & 15 }
+
+// depthKey orders points by height, with ties settled by what the points hold and never by their order.
+func (p Packed) depthKey() int64 { return int64(p.Z)<<32 | int64(p.Intensity) }
+
+// resize returns a slice of n elements with any content, reusing the memory of s where it can.
+func resize[T any](s []T, n int) []T {
+	if cap(s) < n {
+		return make([]T, n, n+n/4)
+	}
+	return s[:n]
+}
+
+// filled is resize with every element set to value.
+func filled[T any](s []T, n int, value T) []T {
+	s = resize(s, n)
+	for i := range s {
+		s[i] = value
+	}
+	return s
+}

@@ -1,0 +1,102 @@
+package cloud
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Inputs names a set of network inputs.
+type Inputs string
+
+// The sets of inputs.
+const (
+	LocalInputs  Inputs = "local"  // heights, shape, intensity and returns, all from nearby points
+	ThesisInputs Inputs = "thesis" // the nine of Bai (2020), four of them relative to the tile
+)
+
+// Thinning names a way to choose the points that the network sees.
+type Thinning string
+
+// The ways to thin.
+const (
+	GridThinning   Thinning = "grid"   // one point for each cube of the spacing
+	OctreeThinning Thinning = "octree" // cubes of twice the spacing, halved up to twice where they are not flat
+)
+
+// Preparation says how a cloud becomes the network's inputs. Lengths are in metres.
+type Preparation struct {
+	Inputs    Inputs   `json:"inputs"`
+	Without   []string `json:"without,omitempty"` // groups of local inputs that are set to zero; see InputGroups
+	Thinning  Thinning `json:"thinning"`
+	Spacing   float64  `json:"spacing"`
+	BlockSize float64  `json:"block_size"`
+	Margin    float64  `json:"margin"`  // how far beyond its block the network sees points
+	Blend     float64  `json:"blend"`   // how far beyond its block a result counts, fading out; at most half the margin
+	Context   float64  `json:"context"` // how far beyond the margin the terrain is read
+	// Samplings is how many times each block is thinned and labelled, each time on a shifted and mirrored grid.
+	Samplings int `json:"samplings"`
+}
+
+// MaxSamplings is the largest Preparation.Samplings.
+const MaxSamplings = 8
+
+// Validate reports a setting that is out of range.
+func (p Preparation) Validate() error {
+	if p.Inputs != LocalInputs && p.Inputs != ThesisInputs {
+		return fmt.Errorf("the inputs are %q, not %q or %q", p.Inputs, LocalInputs, ThesisInputs)
+	}
+	if p.Thinning != GridThinning && p.Thinning != OctreeThinning {
+		return fmt.Errorf("the thinning is %q, not %q or %q", p.Thinning, GridThinning, OctreeThinning)
+	}
+	for _, group := range p.Without {
+		if p.Inputs != LocalInputs {
+			return fmt.Errorf("only the %s inputs can go without a group", LocalInputs)
+		}
+		if !slices.Contains(InputGroups(), group) {
+			return fmt.Errorf("%q is not a group of inputs; they are %v", group, InputGroups())
+		}
+	}
+	for _, limit := range []struct {
+		name             string
+		value, low, high float64
+	}{
+		{"block size", p.BlockSize, 5, 250},
+		{"spacing", p.Spacing, 0.2, 5},
+		{"margin", p.Margin, 0, p.BlockSize / 2},
+		{"blend", p.Blend, 0, p.Margin / 2},
+		{"context", p.Context, 0, 100},
+		{"number of samplings", float64(p.Samplings), 1, MaxSamplings},
+	} {
+		if within := limit.value >= limit.low && limit.value <= limit.high; !within {
+			return fmt.Errorf("the %s is %g; it must be from %g to %g", limit.name, limit.value, limit.low, limit.high)
+		}
+	}
+	return nil
+}
+
+// Features returns the number of inputs of a thinned point, and which of them are the three coordinates in which
+// the first graph is made.
+func (p Preparation) Features() (count, firstCoordinate int) {
+	if p.Inputs == ThesisInputs {
+		return thesisFeatures, 6
+	}
+	return localFeatures, 0
+}
+
+// Needs returns the area whose points can influence the result for a point in `inner`.
+func (p Preparation) Needs(inner Rect) Rect {
+	size := float64(Millimetres(p.BlockSize)) / 1000
+	r := inner.Grow(p.Blend)
+	blocks := Rect{
+		math.Floor(r.MinX/size) * size, math.Floor(r.MinY/size) * size,
+		math.Ceil(r.MaxX/size) * size, math.Ceil(r.MaxY/size) * size,
+	}
+	return blocks.Grow(p.beyondBlock())
+}
+
+// Reach returns the most by which Needs grows an area.
+func (p Preparation) Reach() float64 { return p.Blend + p.BlockSize + p.beyondBlock() }
+
+// The extra 2 m cover the cells in which an Index keeps its context, and the rounding to millimetres.
+func (p Preparation) beyondBlock() float64 { return p.Margin + p.Context + 2 }
