@@ -211,6 +211,7 @@ struct DeviceInfo {
   int32_t slab_rows;
   // What the back end holds on the device besides `allocate`d memory: once, and for each stream.
   int64_t context_bytes, stream_bytes;
+  bool tf32;  // whether products may round their factors to TF32, where `full_precision` does not forbid it
 };
 
 struct MemoryInfo {

@@ -12,6 +12,7 @@ struct SuiteResult {
   std::string failures;  // one line for each case that failed
 };
 
-SuiteResult run_operator_suite(Backend&, int threads);
+// Runs the cases whose names start with `prefix`. A case's name starts with that of its operation.
+SuiteResult run_operator_suite(Backend&, int threads, const std::string& prefix = "");
 
 }  // namespace polder
