@@ -1,5 +1,10 @@
 package csrc
 
+import (
+	"errors"
+	"fmt"
+)
+
 // Architecture is the shape of a DGCNN. Every layer but the last has batch norm and LeakyReLU 0.2; none has a bias.
 type Architecture struct {
 	Features int `json:"features"` // inputs per point
@@ -29,4 +34,48 @@ func Thesis(k int) Architecture {
 		EdgeConvs: [][]int{{64, 64}, {64, 64}, {64}},
 		Embedding: 1024, Head: []int{512, 256}, Dropout: 0.5, Classes: 4,
 	}
+}
+
+const (
+	maxEdgeConvs = 8
+	maxDepth     = 8
+	maxWidth     = 4096
+	maxClasses   = 256
+)
+
+// Validate reports the first setting that the core cannot run.
+func (a Architecture) Validate() error {
+	errs := []error{
+		checkRange("the number of features", a.Features, 1, maxWidth),
+		checkRange("graph_dims", a.GraphDims, 1, min(a.Features, MaxEdgeWidth)),
+		checkRange("graph_first", a.GraphFirst, 0, a.Features-a.GraphDims),
+		checkRange("k", a.K, 1, MaxNeighbours),
+		checkRange("the number of EdgeConvs", len(a.EdgeConvs), 1, maxEdgeConvs),
+		checkRange("static_graphs", a.StaticGraphs, 0, len(a.EdgeConvs)-1),
+		checkRange("the embedding's width", a.Embedding, 0, maxWidth),
+		checkWidths("the head", a.Head, 1, maxDepth, maxWidth),
+		checkWidths("the point head", a.PointHead, 0, maxDepth, maxWidth),
+		checkRange("the number of classes", a.Classes, 2, maxClasses),
+	}
+	for _, widths := range a.EdgeConvs {
+		errs = append(errs, checkWidths("an EdgeConv", widths, 1, 2, MaxEdgeWidth))
+	}
+	if len(a.PointHead) > 0 {
+		errs = append(errs, checkRange("query_features", a.QueryFeatures, 1, maxWidth),
+			checkRange("query_neighbours", a.QueryNeighbours, 1, MaxNeighbours))
+	} else if a.QueryFeatures != 0 || a.QueryNeighbours != 0 {
+		errs = append(errs, errors.New("query_features and query_neighbours need a point head"))
+	}
+	if !(a.Dropout >= 0 && a.Dropout < 1) {
+		errs = append(errs, fmt.Errorf("dropout is %v; it must be at least 0 and under 1", a.Dropout))
+	}
+	return firstError(errs...)
+}
+
+func checkWidths(part string, widths []int, fewest, most, widest int) error {
+	err := checkRange("the number of layers in "+part, len(widths), fewest, most)
+	for _, width := range widths {
+		err = firstError(err, checkRange("a width in "+part, width, 1, widest))
+	}
+	return err
 }

@@ -16,14 +16,15 @@ struct Cancelled : std::runtime_error {
   Cancelled() : std::runtime_error("cancelled") {}
 };
 
-// A dry arena hands out addresses that nothing may touch. Running the real code over one measures its peak, so
-// there is no second formula to keep true.
+// A dry arena hands out addresses that nothing may touch. Running the real code over one measures its peak,
+// so there is no second formula to keep true.
 class Arena {
  public:
   static constexpr size_t kAlignment = 256;
 
   Arena() = default;
-  Arena(void* memory, size_t bytes) : base_(reinterpret_cast<uintptr_t>(memory)), capacity_(bytes), dry_(false) {}
+  Arena(void* memory, size_t bytes)
+      : base_(reinterpret_cast<uintptr_t>(memory)), capacity_(bytes), dry_(false) {}
 
   bool dry() const { return dry_; }
   size_t peak() const { return peak_; }

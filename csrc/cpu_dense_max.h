@@ -1,0 +1,97 @@
+// A dense layer pooled over each block. Its full output is never stored.
+#pragma once
+
+#include "cpu_tile.h"
+
+namespace polder::POLDER_TARGET {
+
+constexpr float kLowest = -std::numeric_limits<float>::infinity();
+
+// Keeps the first of equals.
+POLDER_INLINE void keep_largest(float* best, int32_t* winner, Vec value, Ints place) {
+  const Vec before = load(best);
+  store(winner, value > before ? place : load(winner));
+  store(best, larger(value, before));
+}
+
+// A task owns a span of one block's rows and a group of columns.
+inline void CpuStream::dense_max(Matrix out, int32_t* winner, double* moments, Matrix in, Matrix weights,
+                                 Blocks blocks) {
+  constexpr int kGroupColumns = 256;
+  const Arena::Scope scope(arena);
+  const std::vector<RowSpan> spans = cut_blocks(blocks, 48 * kTileRows);
+  const int count = int(spans.size()), groups = divide_up(out.cols, kGroupColumns);
+  const Panels panels(*this, weights, false, in.rows);
+  const Matrix largest = scratch(count, out.cols), partials = scratch(moments ? count : 0, 2 * out.cols);
+  int32_t* winners = arena.take<int32_t>(moments ? size_t(count) * out.cols : 0);
+
+  each_task(count * groups, [&](int task, int) {
+    const int s = task / groups, first_column = task % groups * kGroupColumns;
+    const int end = spans[s].first + spans[s].count;
+    each_panel(first_column, std::min(out.cols, first_column + kGroupColumns), [&](auto width, int column) {
+      constexpr int kVectors = decltype(width)::value;
+      float *best = largest.row(s) + column, *sums = partials.row(s) + column;
+      int32_t* best_row = winners + int64_t(s) * out.cols + column;
+      for (int c = 0; c < kVectors * kLanes; ++c) {
+        best[c] = kLowest;
+        if (moments) best_row[c] = spans[s].first, sums[c] = sums[out.cols + c] = 0;
+      }
+      for (int row = spans[s].first; row < end; row += kTileRows) {
+        auto tile = panels.multiply<kVectors>(TileRows<float>(in.data, in.stride, row, end), column);
+        if (!moments) {
+          tile.each([&](int, int c, Vec& y) { store(best + c, larger(y, load(best + c))); });
+          continue;
+        }
+        POLDER_UNROLL for (int v = 0; v < kVectors; ++v) {
+          Vec sum = {}, squares = {}, top = splat(kLowest);
+          Ints place = {};
+          POLDER_UNROLL for (int r = 0; r < kTileRows; ++r) {
+            if (r >= end - row) continue;
+            const Vec y = tile.sums[r][v];
+            sum += y, squares = fmadd(y, y, squares);
+            place = y > top ? splat(r) : place, top = larger(y, top);
+          }
+          keep_largest(best + v * kLanes, best_row + v * kLanes, top, place + row);
+          add_moments(sums + v * kLanes, out.cols, sum, squares);
+        }
+      }
+    });
+  });
+
+  each_run(out.cols, kGroupColumns, [&](int first, int end, int) {
+    for (int s = 0; s < count; ++s) {
+      const int64_t b = spans[s].block;
+      const bool opens = s == 0 || spans[s - 1].block != b;
+      for (int c = first; c < end; c += kLanes) {
+        float* best = out.row(b) + c;
+        const Vec value = load(largest.row(s) + c);
+        if (winner) {
+          const Ints place = load(winners + int64_t(s) * out.cols + c);
+          int32_t* best_row = winner + b * out.cols + c;
+          store(best_row, opens ? place : value > load(best) ? place : load(best_row));
+        }
+        store(best, opens ? value : larger(value, load(best)));
+      }
+    }
+  });
+  if (moments) total(moments, partials);
+}
+
+// Several columns may pick one row, so a task owns a few of the layer's inputs and visits every winner.
+inline void CpuStream::dense_max_backward(Matrix in_gradient, Matrix weight_gradient, Matrix gradient,
+                                          const int32_t* winner, Matrix in, Matrix weights) {
+  each_run(in.cols, kColumnStep, [&](int first, int, int) {
+    for (int c = 0; c < gradient.cols; ++c) {
+      float column[kColumnStep], sums[kColumnStep] = {};
+      for (int i = 0; i < kColumnStep; ++i) column[i] = weights.row(first + i)[c];
+      for (int64_t b = 0; b < gradient.rows; ++b) {
+        const int row = winner[b * gradient.cols + c];
+        add_scaled(in_gradient.row(row) + first, gradient.row(b)[c], column, kColumnStep);
+        add_scaled(sums, gradient.row(b)[c], in.row(row) + first, kColumnStep);
+      }
+      for (int i = 0; i < kColumnStep; ++i) weight_gradient.row(first + i)[c] += sums[i];
+    }
+  });
+}
+
+}  // namespace polder::POLDER_TARGET

@@ -1,0 +1,137 @@
+// Vectors of the target's width. Only this file names an instruction set.
+#pragma once
+
+#include "cpu_backend.h"
+
+#define POLDER_UNROLL _Pragma("GCC unroll 16")
+#define POLDER_INLINE inline __attribute__((always_inline))
+
+namespace polder::POLDER_TARGET {
+
+constexpr int kLanes = POLDER_VECTOR_BYTES / 4;
+
+typedef float Vec __attribute__((vector_size(POLDER_VECTOR_BYTES)));
+typedef int32_t Ints __attribute__((vector_size(POLDER_VECTOR_BYTES)));
+typedef double Doubles __attribute__((vector_size(POLDER_VECTOR_BYTES)));
+typedef int64_t Longs __attribute__((vector_size(POLDER_VECTOR_BYTES)));
+typedef uint8_t Bytes __attribute__((vector_size(kLanes)));
+
+// Unlike memcpy, a store through these cannot alias pointers and sizes, so the compiler keeps those in
+// registers.
+typedef Vec UnalignedVec __attribute__((aligned(4)));
+typedef Ints UnalignedInts __attribute__((aligned(4)));
+typedef Doubles UnalignedDoubles __attribute__((aligned(8)));
+
+POLDER_INLINE Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
+POLDER_INLINE Ints load(const int32_t* from) { return *reinterpret_cast<const UnalignedInts*>(from); }
+POLDER_INLINE Doubles load(const double* from) { return *reinterpret_cast<const UnalignedDoubles*>(from); }
+POLDER_INLINE void store(float* to, Vec v) { *reinterpret_cast<UnalignedVec*>(to) = v; }
+POLDER_INLINE void store(int32_t* to, Ints v) { *reinterpret_cast<UnalignedInts*>(to) = v; }
+POLDER_INLINE void add_to(float* to, Vec v) { store(to, load(to) + v); }
+
+template <class Narrow, class T>
+POLDER_INLINE void store_narrowed(T* to, Ints v) {
+  const Narrow narrow = __builtin_convertvector(v, Narrow);
+  std::memcpy(to, &narrow, sizeof narrow);
+}
+
+POLDER_INLINE Vec splat(float x) { return x - Vec{}; }
+POLDER_INLINE Ints splat(int32_t x) { return x - Ints{}; }
+
+template <class V>
+POLDER_INLINE V larger(V a, V b) {
+  return a > b ? a : b;
+}
+template <class V>
+POLDER_INLINE V smaller(V a, V b) {
+  return a < b ? a : b;
+}
+
+// Adds 1 to the lanes of `count` in which a > b. With mask registers that is one masked add.
+template <class V, class Count>
+POLDER_INLINE Count count_if(V a, V b, Count count) {
+  if constexpr (kLanes == 16) return a > b ? count + 1 : count;
+  return count - (a > b);
+}
+
+POLDER_INLINE Vec leaky(Vec u, Vec slope) { return larger(u, u * slope); }
+
+// Each target supplies:
+//   kPanelVectors  how many vectors wide a tile of six rows can be and stay in registers
+//   fmadd          a * b + c
+//   add_pairs      c + the dot products of the int16 pairs in the lanes of a and b; kFused needs
+//   has_fused_pairs() lanes_at_most  a bit for each lane in which a <= b sum_lanes
+#if POLDER_VECTOR_BYTES == 64
+
+constexpr char kName[] = "avx512";
+constexpr int kPanelVectors = 4;
+POLDER_INLINE Vec fmadd(Vec a, Vec b, Vec c) { return _mm512_fmadd_ps(a, b, c); }
+inline bool has_fused_pairs() { return __builtin_cpu_supports("avx512vnni"); }
+template <bool kFused>
+POLDER_INLINE Ints add_pairs(Ints a, Ints b, Ints c) {
+  if (!kFused) return c + Ints(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+  // The intrinsic would need a whole target of its own, for this one instruction.
+  asm("vpdpwssd %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+  return c;
+}
+POLDER_INLINE uint32_t lanes_at_most(Ints a, Ints b) {
+  return _mm512_cmple_epi32_mask(__m512i(a), __m512i(b));
+}
+POLDER_INLINE float sum_lanes(Vec v) {
+  const __m256 half = _mm512_maskz_extractf32x8_ps(0xFF, v, 0) + _mm512_maskz_extractf32x8_ps(0xFF, v, 1);
+  __m128 quarter = _mm256_castps256_ps128(half) + _mm256_extractf128_ps(half, 1);
+  quarter += _mm_movehl_ps(quarter, quarter);
+  return quarter[0] + quarter[1];
+}
+
+#elif POLDER_VECTOR_BYTES == 32
+
+constexpr char kName[] = "avx2";
+constexpr int kPanelVectors = 2;
+POLDER_INLINE Vec fmadd(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
+inline bool has_fused_pairs() { return false; }
+template <bool>
+POLDER_INLINE Ints add_pairs(Ints a, Ints b, Ints c) {
+  c += Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+  asm("" : "+x"(c));  // or the compiler gathers a tile's products first, and spills them
+  return c;
+}
+POLDER_INLINE uint32_t lanes_at_most(Ints a, Ints b) { return _mm256_movemask_ps(Vec(a > b)) ^ 0xFF; }
+POLDER_INLINE float sum_lanes(Vec v) {
+  __m128 half = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
+  half += _mm_movehl_ps(half, half);
+  return half[0] + half[1];
+}
+
+#elif defined(__aarch64__)
+
+constexpr char kName[] = "neon";
+constexpr int kPanelVectors = 4;
+POLDER_INLINE Vec fmadd(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
+inline bool has_fused_pairs() { return false; }
+template <bool>
+POLDER_INLINE Ints add_pairs(Ints a, Ints b, Ints c) {
+  const int16x8_t x = int16x8_t(a), y = int16x8_t(b);
+  return c + vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
+}
+POLDER_INLINE uint32_t lanes_at_most(Ints a, Ints b) { return vaddvq_s32((a <= b) & Ints{1, 2, 4, 8}); }
+POLDER_INLINE float sum_lanes(Vec v) { return vaddvq_f32(v); }
+
+#elif defined(__x86_64__)
+
+constexpr char kName[] = "baseline";
+constexpr int kPanelVectors = 2;
+POLDER_INLINE Vec fmadd(Vec a, Vec b, Vec c) { return a * b + c; }
+inline bool has_fused_pairs() { return false; }
+template <bool>
+POLDER_INLINE Ints add_pairs(Ints a, Ints b, Ints c) {
+  return c + Ints(_mm_madd_epi16(__m128i(a), __m128i(b)));
+}
+POLDER_INLINE uint32_t lanes_at_most(Ints a, Ints b) { return _mm_movemask_ps(Vec(a > b)) ^ 0xF; }
+POLDER_INLINE float sum_lanes(Vec v) { return (v[0] + v[2]) + (v[1] + v[3]); }
+
+#else
+#error "Polder runs on x86-64 and arm64"
+#endif
+
+}  // namespace polder::POLDER_TARGET

@@ -1,0 +1,16 @@
+#include "cpu_backend.h"
+
+#define POLDER_TARGET avx2
+#define POLDER_VECTOR_BYTES 32
+
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((target("avx2,fma,bmi,popcnt"))), apply_to = function)
+#else
+#pragma GCC target("avx2,fma,bmi,popcnt")
+#endif
+
+#include "cpu_kernels.h"
+
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
