@@ -1,7 +1,11 @@
 package main
 
 import (
+	"runtime"
+
 	"github.com/urfave/cli/v2"
+
+	"github.com/polder/polder/device"
 )
 
 func deviceFlags() []cli.Flag {
@@ -11,4 +15,18 @@ func deviceFlags() []cli.Flag {
 		sizeFlag("max-gpu-memory", "use at most `SIZE` on each GPU, such as 6GiB, in place of what is free", 0),
 		&cli.BoolFlag{Name: "tf32", Usage: "let a GPU multiply in TF32, which is faster and less exact than float32"},
 	}
+}
+
+// chooseDevices applies deviceFlags and says what it took. With oneCard it leaves any other cards alone.
+func chooseDevices(c *cli.Context, oneCard bool) (device.Choice, error) {
+	if threads := c.Uint("threads"); threads > 0 {
+		runtime.GOMAXPROCS(int(min(threads, 1024)))
+	}
+	choice, err := device.Choose(c.Context, c.String("device"), device.Options{
+		MaxGPUMemory: sizeOf(c, "max-gpu-memory"), TF32: c.Bool("tf32"), OneCard: oneCard,
+	})
+	if err == nil {
+		notef(c, "%s", choice.Note)
+	}
+	return choice, err
 }
