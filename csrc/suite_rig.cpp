@@ -81,6 +81,7 @@ std::string Rig::unload(Stream& stream, const Buffer& buffer) {
 void Rig::run(const std::function<void(Stream&)>& operation) {
   for (int pass = 0; pass < 2; pass++) {
     Stream& stream = *device_.streams[pass];
+    stream.arena = Arena(nullptr, 0);  // a dry one would skip the copies
     for (Buffer& buffer : buffers_) load(stream, buffer, kPoisons[pass]);
     stream.arena = Arena();
     operation(stream);
