@@ -111,6 +111,7 @@ func TestMatrixLayouts(t *testing.T) {
 		"a,b\na,1200,3\nb,4,50\n",
 		"Run 7;;\n;;\n;a;b;Total;Recall (%)\na;1 200;3;1 203;99,75\nb;4;50;54;92,59\nTotal;1204;53;1257\nSource: thesis\n",
 		",,a,b\n,a,1200,3\n,b,4,50\n",
+		"a,,b,note,truth\n4,,50,odd,b\n1200,,3,,a\n",
 		"2,6\n1200,3\n4,50\n",
 		",2,6\n2,1200,3\n6,4,50\n",
 	} {
@@ -122,16 +123,17 @@ func TestMatrixLayouts(t *testing.T) {
 
 func TestBadMatricesNameTheCause(t *testing.T) {
 	for text, cause := range map[string]string{
-		"":                          "no rows of counts",
-		"1,2\n3,4\n":                "header row",
-		"a,b,c\n1,2,3\n4,5,6\n":     "3 classes, and 2 rows",
-		"a,b\n1,2\n3,4,5\n":         "line 3: the row has more",
-		"a,b\n1,2\n3,-4\n":          `line 3: "-4"`,
-		"a,b\n0.9,0.1\n0.2,0.8\n":   `"0.9" is not a count`,
-		"a,a\n1,2\n3,4\n":           "name of its own",
-		",a,b\na,1,2\nc,3,4\n":      `"c"`,
-		"a,b\n0,0\n0,0\n":           "every count is 0",
-		"a,b,c\n1,2,3\n4,,6\n7,8,9": "empty cell in column 2",
+		"":                              "no rows of counts",
+		"1,2\n3,4\n":                    "header row",
+		"a,b,c\n1,2,3\n4,5,6\n":         "3 classes (a, b, c), and 2 rows",
+		"a,b\n1,2\n3,4,5\n":             "line 3: the row has more",
+		"a,b\n1,2\n3,-4\n":              `line 3: "-4"`,
+		"a,b\n0.9,0.1\n0.2,0.8\n":       `"0.9" is not a count`,
+		"a,b,c\n#N/A,2,3\n4,5,6\n7,8,9": `line 2: "#N/A"`,
+		"a,a\n1,2\n3,4\n":               "name of its own",
+		",a,b\na,1,2\nc,3,4\n":          `"c"`,
+		"a,b\n0,0\n0,0\n":               "every count is 0",
+		"a,b,c\n1,2,3\n4,,6\n7,8,9":     "empty cell in column 2",
 	} {
 		if _, err := readMatrix(t, text); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q gave %v, want %q in it", text, err, cause)

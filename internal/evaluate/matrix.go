@@ -11,8 +11,8 @@ import (
 )
 
 // ReadConfusion reads a matrix from a CSV file: a header row of class names, then a row of counts for each true
-// class. Rows may start with their class's name, and are then matched by it. A row or column of totals, recall or
-// precision is skipped.
+// class. Rows may start with their class's name, and are then matched by it. Columns of text, and totals, recall
+// and precision, are skipped.
 func ReadConfusion(path string) (*metrics.Confusion, error) {
 	t, err := table.Read(path)
 	if err != nil {
@@ -22,19 +22,15 @@ func ReadConfusion(path string) (*metrics.Confusion, error) {
 	if err != nil {
 		return nil, err
 	}
-	first := firstFilled(body[0])
-	named := !isNumber(body[0].Cells[first]) || namesItsRows(header, body)
-	if named {
-		if len(header.Cells)+1 == len(body[0].Cells) && header.Column(body[0].Cells[first]) == first {
-			header.Cells = slices.Insert(header.Cells, first, "") // R leaves the corner out
-		}
-		first++
+	if first := firstFilled(body[0]); len(header.Cells)+1 == len(body[0].Cells) && header.Column(body[0].Cells[first]) == first {
+		header.Cells = slices.Insert(header.Cells, first, "") // R leaves the corner out
 	}
+	nameColumn := findNameColumn(header, body)
 	var names []string
 	var columns []int
-	for column := first; column < len(header.Cells); column++ {
-		name := header.Cell(column)
-		if isSummary(name) {
+	for column, name := range header.Cells {
+		numeric := slices.ContainsFunc(body, func(row table.Row) bool { return isNumber(row.Cell(column)) })
+		if column == nameColumn || !numeric || isSummary(name) {
 			continue
 		}
 		if name == "" || indexOf(names, name) >= 0 {
@@ -43,14 +39,15 @@ func ReadConfusion(path string) (*metrics.Confusion, error) {
 		names, columns = append(names, name), append(columns, column)
 	}
 	if len(names) < 2 || len(names) != len(body) {
-		return nil, t.Errorf(header, "the header names %d classes, and %d rows follow; a confusion matrix has one row for each of at least 2 classes", len(names), len(body))
+		return nil, t.Errorf(header, "the header names %d classes (%s), and %d rows of counts follow; a confusion matrix has one row for each of at least 2 classes",
+			len(names), strings.Join(names, ", "), len(body))
 	}
 
 	counts := make([][]int64, len(names))
 	for class, row := range body {
-		if named {
-			if class = indexOf(names, row.Cell(first-1)); class < 0 || counts[class] != nil {
-				return nil, t.Errorf(row, "%q is repeated, or not among the header's classes (%s)", row.Cell(first-1), strings.Join(names, ", "))
+		if nameColumn >= 0 {
+			if class = indexOf(names, row.Cell(nameColumn)); class < 0 || counts[class] != nil {
+				return nil, t.Errorf(row, "%q is repeated, or not among the header's classes (%s)", row.Cell(nameColumn), strings.Join(names, ", "))
 			}
 		}
 		if len(row.Cells) > len(header.Cells) {
@@ -89,6 +86,21 @@ func splitMatrix(t *table.Table) (header table.Row, body []table.Row, err error)
 		return header, nil, t.Errorf(t.Rows[start], "a header row of class names must come before the counts")
 	}
 	return t.Rows[start-1], body, nil
+}
+
+// findNameColumn returns the column that holds the rows' class names, or -1.
+func findNameColumn(header table.Row, body []table.Row) int {
+	if namesItsRows(header, body) {
+		return 0
+	}
+	for _, row := range body {
+		for column, cell := range row.Cells {
+			if cell != "" && !isNumber(cell) && header.Column(cell) >= 0 {
+				return column
+			}
+		}
+	}
+	return -1
 }
 
 // namesItsRows reports whether the header's cells after its first are the rows' first cells.

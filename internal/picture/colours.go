@@ -17,7 +17,9 @@ var (
 	unrated = rgb(0xa9c0d6) // points without a heat
 )
 
-func rgb(hex uint32) color.RGBA { return color.RGBA{uint8(hex >> 16), uint8(hex >> 8), uint8(hex), 255} }
+func rgb(hex uint32) color.RGBA {
+	return color.RGBA{uint8(hex >> 16), uint8(hex >> 8), uint8(hex), 255}
+}
 
 // Style returns the name and colour of a LAS code. The thesis's classes have its colours: other green, ground
 // brown, buildings yellow and water blue. With classes, a code has its class's name and colour.

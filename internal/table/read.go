@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -50,7 +51,7 @@ func SameName(a, b string) bool {
 	return strings.EqualFold(strings.Map(letters, a), strings.Map(letters, b))
 }
 
-// Table is a file's rows, with any title and header still among them, and without empty rows or # comments.
+// Table is a file's rows, with any title and header still among them, and without empty rows or "# comments".
 type Table struct {
 	Name string
 	Rows []Row
@@ -80,6 +81,7 @@ func Parse(name string, source io.Reader) (*Table, error) {
 		return nil, fmt.Errorf("%s: a table may have at most %d MiB", name, maxBytes>>20)
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	text = regexp.MustCompile(`(?m)^#[ #].*$`).ReplaceAllString(text, "") // not #N/A, or an identifier such as #12
 	t := &Table{Name: name, separator: findSeparator(text)}
 	for reader := newReader(text, t.separator); ; {
 		cells, err := reader.Read()
@@ -114,7 +116,7 @@ func (t *Table) Errorf(row Row, format string, args ...any) error {
 
 func newReader(text string, separator rune) *csv.Reader {
 	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.Comment, reader.FieldsPerRecord = separator, '#', -1
+	reader.Comma, reader.FieldsPerRecord = separator, -1
 	reader.TrimLeadingSpace = separator != '\t'
 	return reader
 }
