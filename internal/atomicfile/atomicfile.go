@@ -15,6 +15,8 @@ import (
 type Options struct {
 	Overwrite bool     // replace an existing output
 	Inputs    []string // files that are never replaced, under any name
+	// BeforeRename, if set, is called with the finished file while it is still hidden. Its error fails the write.
+	BeforeRename func(*os.File) error
 }
 
 // ErrExists is wrapped by the refusal to replace an output without Overwrite.
@@ -77,6 +79,11 @@ func Write(path string, opts Options, fill func(*os.File) error) error {
 	}
 	if !stillNamed(partial) {
 		return fmt.Errorf("%s: %w", path, errBusy)
+	}
+	if opts.BeforeRename != nil {
+		if err := opts.BeforeRename(partial); err != nil {
+			return err
+		}
 	}
 	if err := os.Rename(partial.Name(), target); err != nil {
 		return err
