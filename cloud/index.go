@@ -19,7 +19,7 @@ type indexSquare struct {
 	count   int
 
 	once   sync.Once
-	lowest []Packed // the lowest point of each square metre, which is all that a neighbour's terrain needs
+	lowest []Packed
 }
 
 // NewIndex sorts valid points into squares that are `metres` wide.
@@ -112,7 +112,7 @@ func (x *Index) Gather(w *Window, at Square, p Preparation, tile Extent) {
 			if context == margin || row == 0 && column == 0 {
 				continue
 			}
-			s.once.Do(s.findLowest)
+			s.once.Do(func() { s.lowest = Lowest(s.points) })
 			for _, q := range s.lowest {
 				if q.X, q.Y = q.X+dx, q.Y+dy; around.holds(q) && !core.holds(q) {
 					w.Around = append(w.Around, q)
@@ -130,24 +130,26 @@ type span struct {
 
 func (s span) holds(p Packed) bool { return max(uint32(p.X-s.low), uint32(p.Y-s.low)) < s.width }
 
-func (s *indexSquare) findLowest() {
-	g := gridAround(1000, s.points)
+// Lowest reduces one or more points to the lowest of each square metre, which is all that Window.Around needs.
+func Lowest(points []Packed) []Packed {
+	g := gridAround(1000, points)
 	keys := filled([]int64(nil), g.cells(), noKey)
 	count := 0
-	for _, p := range s.points {
+	for _, p := range points {
 		c := g.cell(p)
 		if keys[c] == noKey {
 			count++
 		}
 		keys[c] = min(keys[c], p.depthKey())
 	}
-	s.lowest = make([]Packed, 0, count)
+	lowest := make([]Packed, 0, count)
 	for c, key := range keys {
 		if key != noKey {
 			x, y := g.centre(c)
-			s.lowest = append(s.lowest, Packed{X: x, Y: y, Z: int32(key >> 32), Intensity: uint16(key)})
+			lowest = append(lowest, Packed{X: x, Y: y, Z: int32(key >> 32), Intensity: uint16(key)})
 		}
 	}
+	return lowest
 }
 
 // Resample moves the window from one sampling to the next, which is counted from 1: it turns the points a quarter

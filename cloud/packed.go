@@ -15,7 +15,9 @@ const maxHeight = 500_000_000
 
 // Millimetres rounds metres. The rounding point is one that no file's scale lands on, so that the float64 error in
 // a shifted coordinate cannot tip it.
-func Millimetres(metres float64) int64 { return int64(math.Floor(metres*1000 + 0.50314159)) }
+func Millimetres(metres float64) int64 { return int64(rounded(metres)) }
+
+func rounded(metres float64) float64 { return math.Floor(metres*1000 + 0.50314159) }
 
 // Square names a square of a grid that is anchored at the world's origin.
 type Square struct{ X, Y int64 }
@@ -82,4 +84,11 @@ func filled[T any](s []T, n int, value T) []T {
 		s[i] = value
 	}
 	return s
+}
+
+// Append adds a packed point, whose origin is given in millimetres, to a cloud that has every attribute.
+func (p *Points) Append(q Packed, originX, originY int64) {
+	p.X, p.Y = append(p.X, float64(originX+int64(q.X))/1000), append(p.Y, float64(originY+int64(q.Y))/1000)
+	p.Z, p.Intensity = append(p.Z, float64(q.Z)/1000), append(p.Intensity, q.Intensity)
+	p.Return, p.Returns = append(p.Return, q.returnNumber()), append(p.Returns, q.returns())
 }

@@ -80,9 +80,10 @@ type Rect struct{ MinX, MinY, MaxX, MaxY float64 }
 // Everywhere holds every point.
 var Everywhere = Rect{math.Inf(-1), math.Inf(-1), math.Inf(1), math.Inf(1)}
 
-// Contains reports whether the area holds (x, y).
+// Contains reports whether the area holds (x, y), with both rounded to millimetres as blocks round them.
 func (r Rect) Contains(x, y float64) bool {
-	return x >= r.MinX && x < r.MaxX && y >= r.MinY && y < r.MaxY
+	x, y = rounded(x), rounded(y)
+	return x >= rounded(r.MinX) && x < rounded(r.MaxX) && y >= rounded(r.MinY) && y < rounded(r.MaxY)
 }
 
 // Grow returns the area with `metres` added on every side.

@@ -86,13 +86,10 @@ func (p Preparation) Features() (count, firstCoordinate int) {
 
 // Needs returns the area whose points can influence the result for a point in `inner`.
 func (p Preparation) Needs(inner Rect) Rect {
-	size := float64(Millimetres(p.BlockSize)) / 1000
-	r := inner.Grow(p.Blend)
-	blocks := Rect{
-		math.Floor(r.MinX/size) * size, math.Floor(r.MinY/size) * size,
-		math.Ceil(r.MaxX/size) * size, math.Ceil(r.MaxY/size) * size,
-	}
-	return blocks.Grow(p.beyondBlock())
+	size, blend := rounded(p.BlockSize), rounded(p.Blend)
+	down := func(v float64) float64 { return math.Floor((rounded(v)-blend)/size) * size / 1000 }
+	up := func(v float64) float64 { return math.Ceil((rounded(v)+blend)/size) * size / 1000 }
+	return Rect{down(inner.MinX), down(inner.MinY), up(inner.MaxX), up(inner.MaxY)}.Grow(p.beyondBlock())
 }
 
 // Reach returns the most by which Needs grows an area.
