@@ -64,6 +64,7 @@ void polder_describe(polder_status* status, const polder_device* device, polder_
     std::snprintf(out->uuid, sizeof out->uuid, "%s", info.uuid);
     out->context_bytes = info.context_bytes;
     out->stream_bytes = info.stream_bytes;
+    out->tf32 = info.tf32;
   });
 }
 

@@ -17,6 +17,7 @@ type Device struct {
 	name, uuid                string
 	index                     int // -1 for a CPU
 	contextBytes, streamBytes int64
+	tf32                      bool
 
 	// Calls hold `turn` shared. Close holds it alone, as does a call that needs the other sessions' memory.
 	turn   sync.RWMutex
@@ -67,7 +68,7 @@ func open(index int, native func(*C.polder_status) *C.polder_device) (*Device, e
 	}
 	d.name, d.uuid = C.GoString(&info.name[0]), C.GoString(&info.uuid[0])
 	d.contextBytes, d.streamBytes = int64(info.context_bytes), int64(info.stream_bytes)
-	d.held = d.contextBytes
+	d.held, d.tf32 = d.contextBytes, info.tf32 != 0
 	return d, nil
 }
 
@@ -79,6 +80,9 @@ func (d *Device) Name() string { return d.name }
 
 // UUID returns a card's identity as NVML spells it, and "" for a CPU.
 func (d *Device) UUID() string { return d.uuid }
+
+// TF32 reports whether matrix products round their inputs to 10 bits.
+func (d *Device) TF32() bool { return d.tf32 }
 
 // String returns "cpu (avx512)" or "cuda:0 (NVIDIA H100 PCIe)".
 func (d *Device) String() string {

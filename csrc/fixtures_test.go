@@ -1,13 +1,13 @@
 package csrc_test
 
 import (
-	"math"
 	"math/rand/v2"
 	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/polder/polder/csrc"
+	"github.com/polder/polder/internal/oracle"
 )
 
 // example is a network with a batch to run it on.
@@ -140,20 +140,9 @@ func eachInstructionSet(t *testing.T, test func(*testing.T, *csrc.Device)) {
 	}
 }
 
-// wantClose bounds every element's error by a share of the largest expected value. NaN fails.
 func wantClose(t *testing.T, name string, got []float32, want []float64, tolerance float64) {
 	t.Helper()
-	if len(got) != len(want) {
-		t.Fatalf("%s has %d values, want %d", name, len(got), len(want))
-	}
-	largest := 1e-3
-	for _, v := range want {
-		largest = max(largest, math.Abs(v))
-	}
-	for i := range want {
-		if !(math.Abs(float64(got[i])-want[i]) <= tolerance*largest) {
-			t.Errorf("%s[%d] is %v, want %v (the largest is %v)", name, i, got[i], want[i], largest)
-			return
-		}
+	if err := oracle.Compare(got, want, tolerance); err != nil {
+		t.Errorf("%s: %v", name, err)
 	}
 }

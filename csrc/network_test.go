@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/polder/polder/csrc"
+	"github.com/polder/polder/internal/oracle"
 )
 
 // Float32 rounds by 6e-8, and an error passes through up to a dozen layers each way.
@@ -51,10 +52,10 @@ func examples() map[string]example {
 func TestLogitsMatchTheOracle(t *testing.T) {
 	for name, e := range examples() {
 		t.Run(name, func(t *testing.T) {
-			o := newOracle(e.architecture, e.state, false)
-			want := o.logits(e.batch, 0).value
+			o := oracle.New(e.architecture, e.state)
+			want := o.Logits(e.batch)
 			fixed := e
-			fixed.batch.Graphs = o.graphs
+			fixed.batch.Graphs = o.Graphs
 			eachInstructionSet(t, func(t *testing.T, device *csrc.Device) {
 				wantClose(t, "logits with fixed neighbours", fixed.predict(t, device, 2), want, logitTolerance)
 				// These seeds have no near-ties, so the core's own searches must find the oracle's graphs.
@@ -67,18 +68,18 @@ func TestLogitsMatchTheOracle(t *testing.T) {
 func TestTrainingStepMatchesTheOracle(t *testing.T) {
 	for name, e := range examples() {
 		t.Run(name, func(t *testing.T) {
-			o := newOracle(e.architecture, e.state, true)
-			wantLoss := o.loss(e.batch, e.target)
-			e.batch.Graphs = o.graphs
+			o := oracle.New(e.architecture, e.state)
+			wantLoss := o.Loss(e.batch, e.target)
+			e.batch.Graphs = o.Graphs
 			eachInstructionSet(t, func(t *testing.T, device *csrc.Device) {
 				loss, gradient, statistics := e.step(t, device, 2)
 				wantClose(t, "loss", []float32{float32(loss)}, []float64{wantLoss}, logitTolerance)
 				for _, tensor := range e.architecture.Tensors() {
 					got := tensor.Values(csrc.State{Parameters: gradient, Statistics: statistics})
 					if tensor.Kind >= csrc.Mean {
-						wantClose(t, tensor.Name, got, o.statistics[tensor.Offset:][:tensor.Len], logitTolerance)
+						wantClose(t, tensor.Name, got, o.Statistics[tensor.Offset:][:tensor.Len], logitTolerance)
 					} else {
-						wantClose(t, tensor.Name, got, o.gradient[tensor.Offset:][:tensor.Len], gradientTolerance)
+						wantClose(t, tensor.Name, got, o.Gradient[tensor.Offset:][:tensor.Len], gradientTolerance)
 					}
 				}
 			})
@@ -89,16 +90,16 @@ func TestTrainingStepMatchesTheOracle(t *testing.T) {
 // Finite differences of the float64 loss check the core's gradient without the oracle's backward pass.
 func TestGradientMatchesFiniteDifferences(t *testing.T) {
 	e := newExample(3, smallWithPointHead(), 14, 9)
-	o := newOracle(e.architecture, e.state, true)
-	o.loss(e.batch, e.target)
-	e.batch.Graphs = o.graphs
+	o := oracle.New(e.architecture, e.state)
+	o.Loss(e.batch, e.target)
+	e.batch.Graphs = o.Graphs
 	_, gradient, _ := e.step(t, openCPU(t), 1)
 
 	random := rand.New(rand.NewPCG(4, 4))
 	lossAt := func(i int, step float64) float64 {
-		moved := newOracle(e.architecture, e.state, true)
-		moved.parameters[i] += step
-		return moved.loss(e.batch, e.target)
+		moved := oracle.New(e.architecture, e.state)
+		moved.Parameters[i] += step
+		return moved.Loss(e.batch, e.target)
 	}
 	for _, tensor := range e.architecture.Tensors() {
 		for n := 0; n < 4 && tensor.Kind < csrc.Mean; n++ {
@@ -151,9 +152,9 @@ func TestDropoutKeepsItsShare(t *testing.T) {
 	const rows, cols = 2000, 256
 	kept, keptInBoth := 0.0, 0.0
 	for i := range rows * cols {
-		if dropoutKeeps(1, i/cols, i%cols, 0.5) {
+		if oracle.DropoutKeeps(1, i/cols, i%cols, 0.5) {
 			kept++
-			if dropoutKeeps(2, i/cols, i%cols, 0.5) {
+			if oracle.DropoutKeeps(2, i/cols, i%cols, 0.5) {
 				keptInBoth++
 			}
 		}

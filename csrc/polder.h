@@ -24,6 +24,7 @@ typedef struct polder_session polder_session;
 typedef struct {
   char name[128], uuid[48];
   int64_t context_bytes, stream_bytes;
+  int32_t tf32;
 } polder_device_info;
 
 /* A layer's parameters are its weights [inputs, outputs], then batch norm's scale and shift. Its statistics

@@ -113,7 +113,7 @@ func openCard(ctx context.Context, library string, index int, options Options) (
 		return nil, err
 	}
 	gpumem.Guard(card, options.MaxGPUMemory)
-	if err := compareWithCPU(ctx, card, options.TF32); err != nil {
+	if err := compareWithCPU(ctx, card); err != nil {
 		card.Close()
 		return nil, err
 	}

@@ -66,7 +66,7 @@ func (t *trial) run(ctx context.Context, device *csrc.Device) ([][]float32, erro
 	return append(results, logits), session.Predict(ctx, network, t.batch, logits)
 }
 
-func compareWithCPU(ctx context.Context, card *csrc.Device, tf32 bool) error {
+func compareWithCPU(ctx context.Context, card *csrc.Device) error {
 	cpu, err := csrc.OpenCPU()
 	if err != nil {
 		return err
@@ -82,7 +82,7 @@ func compareWithCPU(ctx context.Context, card *csrc.Device, tf32 bool) error {
 		return err
 	}
 	tolerance := 1e-4
-	if tf32 {
+	if card.TF32() {
 		tolerance = 1e-2
 	}
 	for part, name := range []string{"3-D neighbours", "9-D neighbours", "logits"} {

@@ -1,0 +1,90 @@
+package knn_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/polder/polder/csrc"
+	"github.com/polder/polder/internal/oracle"
+	"github.com/polder/polder/knn"
+)
+
+// Each shape gives coordinate d of point i.
+var shapes = map[string]func(r *rand.Rand, i, d int) float64{
+	"normal":   func(r *rand.Rand, _, _ int) float64 { return r.NormFloat64() },
+	"far":      func(r *rand.Rand, _, _ int) float64 { return 1e5 + r.NormFloat64() },
+	"tiny":     func(r *rand.Rand, _, _ int) float64 { return 1e-15 * r.NormFloat64() },
+	"huge":     func(r *rand.Rand, _, _ int) float64 { return 1e17 * r.NormFloat64() },
+	"clusters": func(r *rand.Rand, i, d int) float64 { return float64(i%5*(d+1))*100 + 1e-2*r.NormFloat64() },
+	"outlier": func(r *rand.Rand, i, _ int) float64 {
+		return r.NormFloat64() * map[bool]float64{true: 1e7, false: 1}[i == 3]
+	},
+	"lattice":    func(r *rand.Rand, _, _ int) float64 { return float64(r.IntN(3)) },
+	"sorted":     func(r *rand.Rand, i, _ int) float64 { return float64(i) + r.Float64() },
+	"duplicates": func(*rand.Rand, int, int) float64 { return 7 },
+}
+
+func TestSearchIsExact(t *testing.T) {
+	for _, instructionSet := range []string{"", "avx2", "baseline"} {
+		t.Setenv(csrc.InstructionSetVariable, instructionSet)
+		cpu, err := csrc.OpenCPU()
+		if err != nil {
+			continue
+		}
+		cpu.Close()
+		for name, shape := range shapes {
+			for seed := range uint64(8) {
+				random := rand.New(rand.NewPCG(seed, 0))
+				query := knn.Query{
+					Dim: []int{1, 2, 3, 3, 4, 9, 64, 67}[seed], K: 1 + random.IntN(64),
+					Sizes: []int32{1 + random.Int32N(70), 1 + random.Int32N(400), []int32{1, 4500}[seed&1]},
+				}
+				rows := int(query.Sizes[0] + query.Sizes[1] + query.Sizes[2])
+				for i := range rows * query.Dim {
+					query.Points = append(query.Points, float32(shape(random, i/query.Dim, i%query.Dim)))
+				}
+				result, err := knn.Search(t.Context(), query)
+				for row := 0; row < rows && err == nil; row += 1 + row/8 {
+					err = oracle.CheckNeighbours(query.Points, query.Dim, query.Sizes, row, result.Of(row))
+				}
+				if err != nil {
+					t.Errorf("%v, %s, seed %d: %v", cpu, name, seed, err)
+				}
+			}
+		}
+	}
+}
+
+func TestTiesGoToTheLowerIndex(t *testing.T) {
+	for _, dim := range []int{3, 8} {
+		result, err := knn.Search(t.Context(), knn.Query{Points: make([]float32, 5000*dim), Dim: dim, K: 4})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := slices.Concat(result.Of(1), result.Of(4999)); !slices.Equal(got, []int32{1, 0, 2, 3, 4999, 0, 1, 2}) {
+			t.Errorf("in %d dimensions, duplicates 1 and 4999 have the neighbours %v", dim, got)
+		}
+	}
+}
+
+func TestBadQueriesAreErrors(t *testing.T) {
+	points := make([]float32, 12)
+	for want, query := range map[string]knn.Query{
+		"not whole points":  {Points: points, Dim: 5, K: 1},
+		"0 dimensions":      {Points: points, K: 1},
+		"k is 65":           {Points: points, Dim: 3, K: 65},
+		"it needs 15":       {Points: points, Dim: 3, K: 1, Sizes: []int32{5}},
+		"block 1 has 0":     {Points: points, Dim: 3, K: 1, Sizes: []int32{4, 0}},
+		"points[11] is NaN": {Points: append(points[:11:11], float32(math.NaN())), Dim: 3, K: 1},
+		"points[0] is +Inf": {Points: append([]float32{float32(math.Inf(1))}, points[1:]...), Dim: 3, K: 1},
+		"dim is 300":        {Points: make([]float32, 300), Dim: 300, K: 1},
+	} {
+		if _, err := knn.Search(t.Context(), query); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
