@@ -1,10 +1,14 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/polder/polder/internal/evaluate"
 	"github.com/polder/polder/internal/progress"
+	"github.com/polder/polder/internal/report"
+	"github.com/polder/polder/metrics"
 )
 
 func init() { register(evaluateCommand) }
@@ -20,6 +24,8 @@ func evaluateCommand() *cli.Command {
 			&cli.StringFlag{Name: "confusion", TakesFile: true, Usage: "score the matrix in `FILE`: a header row of class names, then a row for each true class"},
 			classesFlag("score"),
 			sizeFlag("max-memory", "use at most `SIZE` of memory", 2<<30),
+			reportFlag("the scores and maps of the errors"),
+			overwriteFlag(),
 			jsonFlag(),
 		}, cloudFlags()...),
 		Action: runEvaluate,
@@ -27,18 +33,29 @@ func evaluateCommand() *cli.Command {
 }
 
 func runEvaluate(c *cli.Context) error {
-	score := scoreClouds
-	if c.IsSet("confusion") {
-		score = scoreMatrix
+	classes, err := classesOf(c)
+	if err := cmp.Or(err, checkReport(c)); err != nil {
+		return err
 	}
-	result, err := score(c)
+	var result *evaluate.Result
+	subject := c.String("confusion")
+	if c.IsSet("confusion") {
+		result, err = scoreMatrix(c)
+	} else {
+		result, err = scoreClouds(c, classes)
+		subject = c.Args().Get(1) + " against " + c.Args().Get(0)
+	}
 	if err != nil {
 		return err
 	}
 	if c.Bool("json") {
-		return printJSON(c, result)
+		err = printJSON(c, result)
+	} else {
+		err = result.WriteText(c.App.Writer)
 	}
-	return result.WriteText(c.App.Writer)
+	return cmp.Or(err, saveReport(c, func() (*report.Page, error) {
+		return report.Evaluation(c.Context, subject, result, classes, cloudOptions(c))
+	}))
 }
 
 func scoreMatrix(c *cli.Context) (*evaluate.Result, error) {
@@ -52,12 +69,8 @@ func scoreMatrix(c *cli.Context) (*evaluate.Result, error) {
 	return evaluate.FromConfusion(confusion), nil
 }
 
-func scoreClouds(c *cli.Context) (*evaluate.Result, error) {
+func scoreClouds(c *cli.Context, classes metrics.Classes) (*evaluate.Result, error) {
 	if err := requireArgs(c, "TRUTH", "PREDICTED"); err != nil {
-		return nil, err
-	}
-	classes, err := classesOf(c)
-	if err != nil {
 		return nil, err
 	}
 	pairs, unpaired, err := evaluate.Match(c.Args().Get(0), c.Args().Get(1))

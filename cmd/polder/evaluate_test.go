@@ -71,3 +71,30 @@ func TestRender(t *testing.T) {
 	mustFail(t, "--probabilities", append(render, "--overwrite", "--confidence")...)
 	mustFail(t, "four numbers", append(render, "--section", "1,2,3")...)
 }
+
+// reportHolds checks that report.html has each of the texts and that many pictures.
+func reportHolds(t *testing.T, pictures int, texts ...string) {
+	t.Helper()
+	page, err := os.ReadFile("report.html")
+	if got := strings.Count(string(page), "<img "); err != nil || got != pictures {
+		t.Errorf("the report has %d pictures, want %d (%v)", got, pictures, err)
+	}
+	for _, text := range texts {
+		if !strings.Contains(string(page), text) {
+			t.Errorf("the report lacks %q", text)
+		}
+	}
+}
+
+func TestEvaluateReportReplacesOnlyAReport(t *testing.T) {
+	writeScoredTiles(t, "<b>.las")
+	args := []string{"evaluate", "truth", "predicted", "--report", "report.html"}
+	mustRun(t, args...)
+	mustRun(t, args...)
+	reportHolds(t, 2, "predicted/&lt;b&gt;.las", "Confusion matrix", "Places with the most errors")
+	if err := os.WriteFile("report.html", []byte("my notes"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	mustFail(t, "--overwrite", args...)
+	mustFail(t, "end in .html", "evaluate", "truth", "--report", "predicted")
+}
