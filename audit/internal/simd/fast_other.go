@@ -1,0 +1,12 @@
+//go:build !amd64
+
+package simd
+
+// Without assembly, fast stays false and these are never called.
+var (
+	fast           bool
+	bridgeFast     func(sums *[3]Vector, node []float32, blocks []Vector, stride int)
+	combineFast    func(dst, src *Lines, taps []Tap, terms int)
+	addProductFast func(dst, signal []Complex, lane int, filters []Vector)
+	modulusFast    func(values []Complex)
+)

@@ -1,0 +1,112 @@
+package scattering
+
+import (
+	"math"
+
+	"github.com/polder/polder/audit/internal/simd"
+)
+
+// plane is an image of eight complex channels, one for each orientation.
+type plane struct {
+	width, height int
+	pixels        []simd.Complex
+}
+
+// resize reuses the plane's memory, and leaves its pixels undefined.
+func (p *plane) resize(width, height int) *plane {
+	if p.width, p.height = width, height; cap(p.pixels) < width*height {
+		p.pixels = make([]simd.Complex, width*height)
+	}
+	p.pixels = p.pixels[:width*height]
+	return p
+}
+
+func (p *plane) row(y int) []simd.Complex { return p.pixels[y*p.width:][:p.width] }
+
+// stage is a sparse matrix with the same number of terms in each row.
+type stage struct {
+	taps  []simd.Tap
+	terms int
+}
+
+// operator is a linear map on a line of pixels, as a product of stages.
+// Fourier transforms and smoothing are both of this form.
+type operator []stage
+
+func (o operator) outputs() int { return len(o[len(o)-1].taps) / o[len(o)-1].terms }
+
+// fourierOperator returns the discrete Fourier transform of any length, unscaled, as
+// Stockham's stages. The sign is -1 for the forward transform and 1 for the inverse.
+func fourierOperator(n int, sign float64) (o operator) {
+	roots := make([]simd.Tap, n)
+	for i := range roots {
+		sin, cos := math.Sincos(sign * 2 * math.Pi * float64(i) / float64(n))
+		roots[i] = simd.Tap{Re: float32(cos), Im: float32(sin)}
+	}
+	// After each stage, element k·count + s is frequency k of the samples s, s + count, ….
+	for count := n; count > 1; {
+		radix := nextRadix(count)
+		done := n / count
+		count /= radix
+		taps := make([]simd.Tap, 0, n*radix)
+		for k := range done * radix {
+			for s := range count {
+				for j := range radix {
+					tap := roots[j*k*count%n]
+					tap.Index = int32((k%done*radix+j)*count + s)
+					taps = append(taps, tap)
+				}
+			}
+		}
+		o = append(o, stage{taps, radix})
+	}
+	return o
+}
+
+// nextRadix prefers 4, which costs as much as two stages of 2 but stores half as often.
+func nextRadix(n int) int {
+	if n%4 == 0 {
+		return 4
+	}
+	radix := 2
+	for n%radix != 0 {
+		radix++
+	}
+	return radix
+}
+
+// lineWork holds the buffers for applying operators.
+type lineWork struct {
+	between plane
+	strips  [2]plane
+}
+
+// apply maps src's columns by down and its rows by across, into dst, which may be src.
+func (w *lineWork) apply(dst, src *plane, across, down operator) {
+	w.between.resize(src.width, down.outputs())
+	w.lines(down, simd.Lines{Data: w.between.pixels, Step: src.width, Next: 1}, simd.Lines{Data: src.pixels, Step: src.width, Next: 1}, src.width)
+	dst.resize(across.outputs(), w.between.height)
+	w.lines(across, simd.Lines{Data: dst.pixels, Step: 1, Next: dst.width}, simd.Lines{Data: w.between.pixels, Step: 1, Next: w.between.width}, dst.height)
+}
+
+// lines takes each strip of lines through all stages while it is in the cache.
+func (w *lineWork) lines(o operator, dst, src simd.Lines, count int) {
+	for line := 0; line < count; {
+		// The last strip overlaps the one before. Lines too few for a strip go one by one.
+		first, advance := min(line, count-simd.Strip), simd.Strip
+		from, last := src, dst
+		if first < 0 {
+			first, advance, from.Next, last.Next = line, 1, 0, 0
+		}
+		from.Data, last.Data = src.Data[first*src.Next:], dst.Data[first*dst.Next:]
+		for i, s := range o {
+			to := last
+			if i < len(o)-1 {
+				to = simd.Lines{Data: w.strips[i%2].resize(simd.Strip, o.outputs()).pixels, Step: simd.Strip, Next: 1}
+			}
+			simd.Combine(&to, &from, s.taps, s.terms)
+			from = to
+		}
+		line += advance
+	}
+}
