@@ -70,7 +70,7 @@ func (b *Blend) Probabilities() []float32 {
 		row := blended[at : at+b.classes]
 		var total float32
 		for j, sum := range b.sums[at : at+b.classes] {
-			row[j] = float32(max(sum, 1)) // never quite 0, so that a calibration can still revive the class
+			row[j] = float32(max(sum, 1)) // never 0, so that there is always a total to divide by
 			total += row[j]
 		}
 		scaleRow(row, 1/total)

@@ -9,18 +9,17 @@ import (
 	"gonum.org/v1/gonum/optimize"
 )
 
-// Calibration corrects one model's probabilities p to softmax(ln p / Temperature + Bias), so that of the points
-// that it calls 80% sure, about 80% are right. The zero value changes nothing.
+// Calibration corrects one model's probabilities p to softmax(ln p / Temperature), so that of the points that it
+// calls 80% sure, about 80% are right. It never changes that model's own labels: a term for each class would
+// learn how common the class is in the validation area, and carry that elsewhere. The zero value changes nothing.
 type Calibration struct {
-	Temperature float32   `json:"temperature"`    // above 1 for a model that is too sure of itself
-	Bias        []float32 `json:"bias,omitempty"` // one for each class
+	Temperature float32 `json:"temperature"` // above 1 for a model that is too sure of itself
 }
 
 const (
-	// A handful of parameters is settled by this many points, and the fit then stays well under a second.
+	// One parameter is settled by this many values, and the fit then stays well under a second.
 	maxFitValues = 400_000
-	// The pull towards no change, worth this many points. It keeps the fit finite when the model makes no
-	// mistake or a class is absent.
+	// The pull towards no change, worth this many points. It keeps the fit finite for a model without mistakes.
 	priorPoints = 1.0
 	maxLogScale = 5
 )
@@ -33,48 +32,36 @@ func Calibrate(probabilities []float32, truth []int8, classes int) (Calibration,
 		return Calibration{}, err
 	}
 	problem := optimize.Problem{
-		Func: func(x []float64) float64 { return sample.loss(make([]float64, len(x)), x) },
-		Grad: func(gradient, x []float64) { sample.loss(gradient, x) },
+		Func: func(x []float64) float64 {
+			loss, _ := sample.loss(x[0])
+			return loss
+		},
+		Grad: func(gradient, x []float64) { _, gradient[0] = sample.loss(x[0]) },
 	}
-	settings := &optimize.Settings{GradientThreshold: 1e-5, MajorIterations: 60}
-	result, err := optimize.Minimize(problem, make([]float64, 1+classes), settings, &optimize.BFGS{})
+	settings := &optimize.Settings{GradientThreshold: 1e-5, MajorIterations: 30}
+	result, err := optimize.Minimize(problem, []float64{0}, settings, &optimize.BFGS{})
 	if result == nil { // with a result, an error only says that the line search could gain no more
 		return Calibration{}, fmt.Errorf("fitting the calibration: %w", err)
 	}
 	fitted := Calibration{Temperature: float32(math.Exp(-max(-maxLogScale, min(maxLogScale, result.X[0]))))}
-	for _, bias := range result.X[1:] {
-		fitted.Bias = append(fitted.Bias, float32(bias))
-	}
 	return fitted, fitted.Validate(classes)
 }
 
-// Validate checks a calibration that was built by hand or decoded from JSON.
+// Validate checks a calibration that was built by hand or decoded from JSON, for a model of that many classes.
 func (c Calibration) Validate(classes int) error {
-	if c.isIdentity() {
-		return nil
-	}
-	if !(c.Temperature >= 1e-3 && c.Temperature <= 1e3) {
+	if within := c.Temperature >= 1e-3 && c.Temperature <= 1e3; !within && !c.isIdentity() {
 		return fmt.Errorf("a calibration's temperature must lie from 0.001 to 1000, not at %v", c.Temperature)
 	}
-	if len(c.Bias) != 0 && len(c.Bias) != classes {
-		return fmt.Errorf("the calibration has %d biases for %d classes", len(c.Bias), classes)
-	}
-	for _, bias := range c.Bias {
-		if bias-bias != 0 {
-			return fmt.Errorf("the calibration has a bias of %v", bias)
-		}
-	}
-	return nil
+	return checkClasses(classes)
 }
 
-func (c Calibration) isIdentity() bool { return c.Temperature == 0 && len(c.Bias) == 0 }
+func (c Calibration) isIdentity() bool { return c.Temperature == 0 }
 
 func (c Calibration) correctRow(corrected, row []float32) {
 	scale := 1 / c.Temperature
 	for i, p := range row {
 		corrected[i] = logProbability(p) * scale
 	}
-	addTo(corrected, c.Bias)
 	softmaxRow(corrected)
 }
 
@@ -117,28 +104,19 @@ func newFitSample(probabilities []float32, truth []int8, classes int) (*fitSampl
 	return sample, nil
 }
 
-// loss returns the mean negative log likelihood, and fills its gradient, at x = (-ln Temperature, Bias...).
-func (s *fitSample) loss(gradient, x []float64) float64 {
-	scale, bias := math.Exp(x[0]), x[1:]
-	floats.ScaleTo(gradient, priorPoints, x)
-	loss := priorPoints * floats.Dot(x, x) / 2
-	odds := make([]float64, len(bias))
+// loss returns the mean negative log likelihood, and its slope, at logScale = -ln Temperature.
+func (s *fitSample) loss(logScale float64) (loss, slope float64) {
+	scale, classes := math.Exp(logScale), len(s.logs)/len(s.truth)
+	loss, slope = priorPoints*logScale*logScale/2, priorPoints*logScale
 	for i, class := range s.truth {
-		logs := s.logs[i*len(bias):][:len(bias)]
-		floats.AddScaledTo(odds, bias, scale, logs)
-		top, sum := floats.Max(odds), 0.0
-		loss -= odds[class] - top
-		for j := range odds {
-			odds[j] = math.Exp(odds[j] - top)
-			sum += odds[j]
+		logs := s.logs[i*classes:][:classes]
+		top, sum, weighted := floats.Max(logs), 0.0, 0.0
+		for _, log := range logs {
+			odds := math.Exp(scale * (log - top))
+			sum, weighted = sum+odds, weighted+odds*log
 		}
-		loss += math.Log(sum)
-		odds[class] -= sum
-		for j, excess := range odds {
-			gradient[0] += excess / sum * scale * logs[j]
-			gradient[1+j] += excess / sum
-		}
+		loss += math.Log(sum) - scale*(logs[class]-top)
+		slope += scale * (weighted/sum - logs[class])
 	}
-	floats.Scale(1/float64(len(s.truth)), gradient)
-	return loss / float64(len(s.truth))
+	return loss / float64(len(s.truth)), slope / float64(len(s.truth))
 }

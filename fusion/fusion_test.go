@@ -66,7 +66,7 @@ func TestRules(t *testing.T) {
 }
 
 func TestCalibrationUndoesAKnownDistortion(t *testing.T) {
-	const points, classes, temperature, shift = 30000, 3, 2.5, 1
+	const points, classes, temperature = 30000, 3, 2.5
 	random := rand.New(rand.NewPCG(2, 2))
 	logits := randomLogits(random, points*classes, 1.5)
 	honest := softmax(logits, classes)
@@ -75,14 +75,13 @@ func TestCalibrationUndoesAKnownDistortion(t *testing.T) {
 		for draw := random.Float32() - honest[i*classes]; draw > 0 && truth[i] < classes-1; draw -= honest[i*classes+int(truth[i])] {
 			truth[i]++
 		}
-		logits[i*classes] += shift
 	}
 	for i := range logits {
 		logits[i] *= temperature
 	}
 	distorted := softmax(logits, classes)
 	fitted := must(fusion.Calibrate(distorted, truth, classes))
-	if math.Abs(float64(fitted.Temperature)-temperature) > 0.1 || math.Abs(float64(fitted.Bias[1]-fitted.Bias[0])-shift) > 0.1 {
+	if math.Abs(float64(fitted.Temperature)-temperature) > 0.1 {
 		t.Errorf("fitted %+v", fitted)
 	}
 	for i, p := range must(fusion.Fuse(fusion.Calibrated, classes, fusion.Member{Probabilities: distorted, Calibration: fitted})) {
@@ -143,7 +142,7 @@ func TestBadArgumentsAreErrors(t *testing.T) {
 		second(fusion.Labels([]float32{3, -1}, 2)), second(fusion.Entropy([]float32{nan}, 1)),
 		second(fusion.Fuse(fusion.Mean, 2)), second(fusion.Fuse("vote", 2, fusion.Member{})),
 		second(fusion.Fuse(fusion.Mean, 2, fusion.Member{Probabilities: half}, fusion.Member{})),
-		second(fusion.Fuse("", 2, fusion.Member{Calibration: fusion.Calibration{Temperature: 1, Bias: []float32{1}}})),
+		second(fusion.Fuse("", 2, fusion.Member{Calibration: fusion.Calibration{Temperature: -1}})),
 		second(fusion.Calibrate(half, []int8{2}, 2)), second(fusion.Calibrate(half, []int8{-1}, 2)), second(fusion.NewBlend(-1, 2)),
 		blend.Add([]int32{1}, half, nil), blend.Add([]int32{0}, half, []float32{nan}), blend.Add(nil, half, nil),
 	} {
