@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <climits>
 #include <cmath>
@@ -25,6 +26,16 @@
 #include "cpu_workers.h"
 
 namespace polder {
+
+// For each mask of eight lanes, the numbers of the lanes that it picks, a byte each.
+inline constexpr std::array<uint64_t, 256> kPickedLanes = [] {
+  std::array<uint64_t, 256> table = {};
+  for (int mask = 0; mask < 256; ++mask) {
+    for (int lane = 7; lane >= 0; --lane)
+      table[mask] = mask >> lane & 1 ? table[mask] << 8 | lane : table[mask];
+  }
+  return table;
+}();
 
 struct CpuTarget {
   const char* name;

@@ -44,7 +44,7 @@ KdTree::Box bound(const Point* first, const Point* end) {
   return {{low[0], low[1], low[2]}, {high[0], high[1], high[2]}};
 }
 
-void build_node(KdTree& tree, int first, int end) {
+void build_node(KdTree& tree, int first, int end, bool descend) {
   Point* points = tree.points + first * KdTree::kLeafPoints;
   Point* points_end = tree.points + std::min(tree.point_count, end * KdTree::kLeafPoints);
   const KdTree::Box box = tree.boxes[KdTree::node(first, end)] = bound(points, points_end);
@@ -65,8 +65,9 @@ void build_node(KdTree& tree, int first, int end) {
   }
   const int middle = KdTree::middle(first, end);
   split(points, tree.points + middle * KdTree::kLeafPoints, points_end, axis);
-  build_node(tree, first, middle);
-  build_node(tree, middle, end);
+  if (!descend) return;
+  build_node(tree, first, middle, true);
+  build_node(tree, middle, end, true);
 }
 
 }  // namespace
@@ -79,14 +80,22 @@ KdTree::KdTree(Arena& arena, int count)
       boxes(arena.take<Box>(2 * leaf_count)),
       first_rows(arena.take<int32_t>(leaf_count)) {}
 
-void KdTree::build(Matrix block, int first_row) {
+void KdTree::load(Matrix block, int first_row) {
   for (int i = 0; i < point_count; ++i) {
     points[i] = {{}, first_row + i};
     // A NaN would break the ordering that nth_element relies on to stay in range.
     for (int d = 0; d < block.cols; ++d)
       points[i].at[d] = std::isfinite(block.row(i)[d]) ? block.row(i)[d] : 0;
   }
-  build_node(*this, 0, leaf_count);
+}
+
+void KdTree::build(int depth, int index, bool descend) {
+  int first = 0, end = leaf_count;
+  for (int bit = depth - 1; bit >= 0; --bit) {
+    if (end - first == 1) return;
+    (index >> bit & 1 ? first : end) = middle(first, end);
+  }
+  build_node(*this, first, end, descend);
 }
 
 }  // namespace polder

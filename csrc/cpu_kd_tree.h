@@ -29,7 +29,9 @@ struct KdTree {
   static int node(int first, int end) { return end - first == 1 ? 2 * first : 2 * middle(first, end) - 1; }
 
   KdTree(Arena&, int points);
-  void build(Matrix block, int first_row);
+  void load(Matrix block, int first_row);
+  // Builds node `index` of those at `depth`, once its parent is built, and with `descend` all below it.
+  void build(int depth, int index, bool descend);
   int points_in(int leaf) const { return std::min(kLeafPoints, point_count - leaf * kLeafPoints); }
 
   int point_count, leaf_count;

@@ -4,17 +4,18 @@
 #pragma once
 
 #include "cpu_nearest.h"
-#include "cpu_tile.h"
 
 namespace polder::POLDER_TARGET {
 
 POLDER_INLINE float squared_distance(const float* a, const float* b, int dims) {
   Vec sums = {};
   int d = 0;
-  for (; d + kLanes <= dims; d += kLanes) {
+  const auto step = [&] {
     const Vec gap = load(a + d) - load(b + d);
-    sums = fmadd(gap, gap, sums);
-  }
+    sums = fmadd(gap, gap, sums), d += kLanes;
+  };
+  while (d + 4 * kLanes <= dims) step(), step(), step(), step();
+  while (d + kLanes <= dims) step();
   float sum = sum_lanes(sums);
   for (; d < dims; ++d) sum += (a[d] - b[d]) * (a[d] - b[d]);
   return sum;
@@ -97,16 +98,53 @@ struct RoundedBlock {
 };
 
 // Columns are scored a chunk at a time, which stays in cache while a task's rows pass over it.
-constexpr int kChunkColumns = 4096, kScoreStride = kChunkColumns + kColumnStep, kScanRows = 8 * kTileRows;
+constexpr int kChunkColumns = 4096, kScanRows = 8 * kTileRows;
 
-// Scores columns [first, end) for six rows. Sample s of a row is its lowest score among the columns that are
-// s modulo `samples`: the k-th smallest sample is then hardly above the k-th smallest score.
+// One row's scores in a chunk, and two summaries of them that spare most of a second pass.
+struct alignas(64) RowScores {
+  int32_t all[kChunkColumns];
+  // The lowest in each lane of each panel.
+  int32_t lanes[kChunkColumns / kPanelVectors];
+  // The lowest of every so many of those. The k-th smallest sample is hardly above the k-th smallest score.
+  int32_t samples[kMostSamples + kColumnStep];
+
+  int32_t kth_sample(int k) const {
+    alignas(64) int32_t ranks[kMostSamples];
+    rank(ranks, samples, sample_count(k));
+    Ints most = splat(INT32_MIN);
+    for (int s = 0; s < sample_count(k); s += kLanes)
+      most = load(ranks + s) < k ? larger(most, load(samples + s)) : most;
+    int32_t kth = INT32_MIN;
+    for (int lane = 0; lane < kLanes; ++lane) kth = std::max(kth, most[lane]);
+    return kth;
+  }
+
+  // Writes the columns that score at most `threshold`, in the order of their panels, and returns their
+  // number.
+  int shortlist(int32_t* out, int columns, int32_t threshold) const {
+    alignas(64) int32_t hits[kChunkColumns / kPanelVectors + kLanes];
+    int hit_count = 0, count = 0;
+    for (int panel = 0; panel < columns / kPanelColumns; ++panel) {
+      hit_count += store_picked(hits + hit_count, lane_numbers() + panel * kPanelColumns,
+                                lanes_at_most(load(lanes + panel * kLanes), splat(threshold)));
+    }
+    for (int h = 0; h < hit_count; ++h) {
+      POLDER_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+        const int column = hits[h] + v * kLanes;
+        out[count] = column, count += all[column] <= threshold;
+      }
+    }
+    return count;
+  }
+};
+
+// Scores columns [first, end) for six rows.
 template <bool kFused>
-void score_tile(int32_t* scores, int32_t (*lowest)[kMostSamples], int samples, const RoundedBlock& block,
-                const TileRows<int32_t> rows, int first, int end) {
+void score_tile(RowScores* out, int samples, const RoundedBlock& block, const TileRows<int32_t> rows,
+                int first, int end) {
   const int pairs = block.pairs;
   const int32_t *right = block.panels + int64_t(first) * pairs, *half_norms = block.half_norms + first;
-  for (int r = 0; r < kTileRows; ++r) std::fill_n(lowest[r], samples, INT32_MAX);
+  for (int r = 0; r < kTileRows; ++r) std::fill_n(out[r].samples, samples, INT32_MAX);
   for (int column = 0; column < end - first; column += kPanelColumns) {
     Ints sums[kTileRows][kPanelVectors];
     POLDER_UNROLL for (int r = 0; r < kTileRows; ++r) {
@@ -124,59 +162,44 @@ void score_tile(int32_t* scores, int32_t (*lowest)[kMostSamples], int samples, c
       }
       right += kPanelColumns;
     } while (++p < pairs);
+    const int lane = column / kPanelVectors;
     POLDER_UNROLL for (int r = 0; r < kTileRows; ++r) {
+      Ints lowest = sums[r][0];
       POLDER_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-        int32_t* sample = lowest[r] + (column & (samples - 1)) + v * kLanes;
-        store(sample, smaller(load(sample), sums[r][v]));
-        store(scores + r * kScoreStride + column + v * kLanes, sums[r][v]);
+        store(out[r].all + column + v * kLanes, sums[r][v]);
+        lowest = smaller(lowest, sums[r][v]);
       }
+      int32_t* sample = out[r].samples + (lane & (samples - 1));
+      store(out[r].lanes + lane, lowest);
+      store(sample, smaller(load(sample), lowest));
     }
   }
-}
-
-// Writes the columns whose score is at most `threshold`, ascending, and returns their number.
-inline int shortlist(uint16_t* out, const int32_t* scores, int count, int32_t threshold) {
-  static_assert(kChunkColumns <= 64 * 64, "one word marks the words that have a hit");
-  uint64_t words[64], marked = 0;
-  for (int w = 0; w < count / 64; ++w) {
-    uint64_t word = 0;
-    POLDER_UNROLL for (int c = 0; c < 64; c += kLanes) {
-      word |= uint64_t(lanes_at_most(load(scores + w * 64 + c), splat(threshold))) << c;
-    }
-    words[w] = word;
-    marked |= uint64_t(word != 0) << w;
-  }
-  int found = 0;
-  while (marked) {
-    const int w = __builtin_ctzll(marked);
-    out[found++] = uint16_t(w * 64 + __builtin_ctzll(words[w]));
-    words[w] &= words[w] - 1;
-    marked &= marked - (words[w] == 0);
-  }
-  return found;
 }
 
 inline void scan_rows(Neighbours out, const RoundedBlock& block, int offset, int first, int end,
-                      int32_t* scores) {
+                      RowScores* scores) {
   const Matrix points = block.points;
-  const int k = out.graph.k, samples = sample_count(k);
+  const int k = out.graph.k;
   const auto score = has_fused_pairs() ? score_tile<true> : score_tile<false>;
-  alignas(64) int32_t lowest[kTileRows][kMostSamples];
-  uint16_t listed[kChunkColumns];
+  int32_t listed[kChunkColumns + 1];
   Nearest all[kScanRows];
   for (int i = first; i < end; ++i) all[i - first].start(offset + i, k);
 
   for (int chunk = 0; chunk < block.columns; chunk += kChunkColumns) {
-    const int count = std::min(kChunkColumns, block.columns - chunk);
+    const int columns = std::min(kChunkColumns, block.columns - chunk);
     for (int row = first; row < end; row += kTileRows) {
-      score(scores, lowest, samples, block, {block.negated, block.pairs, row, end}, chunk, chunk + count);
+      score(scores, sample_count(k), block, {block.negated, block.pairs, row, end}, chunk, chunk + columns);
       for (int i = row; i < std::min(end, row + kTileRows); ++i) {
         Nearest& nearest = all[i - first];
-        const int32_t threshold =
-            block.threshold(i, kth_smallest(lowest[i - row], samples, k), nearest.reach());
-        const int found = shortlist(listed, scores + (i - row) * kScoreStride, count, threshold);
-        // Rows ascend, so once k duplicates are known no later row can win.
-        for (int n = 0; n < found && nearest.admits(0, offset + chunk + listed[n]); n += Nearest::kBurst) {
+        // Once k duplicates are known, no later panel can win.
+        const auto open = [&](int column) {
+          return nearest.admits(0, offset + chunk + (column & -kPanelColumns));
+        };
+        if (!open(0)) continue;
+        const RowScores& mine = scores[i - row];
+        const int found =
+            mine.shortlist(listed, columns, block.threshold(i, mine.kth_sample(k), nearest.reach()));
+        for (int n = 0; n < found && open(listed[n]); n += Nearest::kBurst) {
           for (int m = n; m < std::min(found, n + Nearest::kBurst); ++m) {
             const int j = chunk + listed[m];
             nearest.offer(sortable(squared_distance(points.row(i), points.row(j), points.cols)), offset + j);
@@ -196,7 +219,7 @@ inline void search_scans(CpuStream& stream, Neighbours out, Matrix points, Block
   for (int b = 0; b < blocks.count; ++b) {
     rounded.emplace_back(stream.arena, points.slab(offsets[b], offsets[b + 1] - offsets[b]));
   }
-  const Matrix scores = stream.worker_scratch(kTileRows * kScoreStride);
+  const Matrix scores = stream.worker_scratch(kTileRows * sizeof(RowScores) / sizeof(float));
   if (stream.arena.dry()) return;
   // Calls body(block, first, end, task, worker) on spans of rows, which count from their block's start.
   const auto each_span = [&](const std::vector<RowSpan>& spans, auto body) {
@@ -216,7 +239,7 @@ inline void search_scans(CpuStream& stream, Neighbours out, Matrix points, Block
   for (int b = 0; b < blocks.count; ++b) rounded[b].choose_scale(widest[b]);
   each_span(spans, [&](int b, int first, int end, int, int) { rounded[b].round(first, end); });
   each_span(cut_blocks(blocks, kScanRows), [&](int b, int first, int end, int, int worker) {
-    scan_rows(out, rounded[b], offsets[b], first, end, reinterpret_cast<int32_t*>(scores.row(worker)));
+    scan_rows(out, rounded[b], offsets[b], first, end, reinterpret_cast<RowScores*>(scores.row(worker)));
   });
 }
 

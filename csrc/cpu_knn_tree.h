@@ -5,32 +5,33 @@
 
 namespace polder::POLDER_TARGET {
 
+// Sorts each lane down the vectors, with a bitonic network. `count` is a power of two, 8 or more.
+inline void sort_lanes(Ints* values, int count) {
+  const auto order = [](Ints& low, Ints& high) {
+    const Ints least = smaller(low, high);
+    high = larger(low, high), low = least;
+  };
+  for (int size = 2; size <= count; size *= 2) {
+    for (int first = 0; first < count; first += size) {
+      for (int i = 0; i < size / 2; ++i) order(values[first + i], values[first + size - 1 - i]);
+    }
+    for (int gap = size / 4; gap > 0; gap /= 2) {
+      for (int i = 0; i < count; i = (i + gap + 1) & ~gap) order(values[i], values[i + gap]);
+    }
+  }
+}
+
 class LeafSearch {
   static constexpr int kDims = KdTree::kDims, kPoints = KdTree::kLeafPoints;
 
  public:
   LeafSearch(const KdTree& tree, int leaf, int k)
-      : tree_(tree), own_(tree.leaves[leaf]), count_(tree.points_in(leaf)) {
-    // The leaves around this one give each row a first bound.
-    const int window = std::min(sample_count(k) / kPoints, tree.leaf_count);
-    int first = 0, end = tree.leaf_count;
-    while (end - first > window)
-      (leaf < KdTree::middle(first, end) ? end : first) = KdTree::middle(first, end);
-    first = std::min(first, tree.leaf_count - window);
-
-    std::fill_n(reach_, kPoints, -1);
-    alignas(64) int32_t samples[kMostSamples];
-    std::fill_n(samples, kMostSamples, Nearest::kFarthest);
-    for (int i = 0; i < count_; ++i) {
-      for (int w = 0; w < window; ++w) distances(samples + w * kPoints, i, tree.leaves[first + w]);
-      reach_[i] = kth_smallest(samples, sample_count(k), k);
-      nearest_[i].start(own_.rows[i], k);
-    }
-  }
+      : tree_(tree), own_(tree.leaves[leaf]), leaf_(leaf), k_(k) {}
 
   void run(Neighbours out) {
+    bound();
     visit(0, tree_.leaf_count);
-    for (int i = 0; i < count_; ++i) nearest_[i].settle(), nearest_[i].write(out);
+    for (int i = 0; i < tree_.points_in(leaf_); ++i) flush(i), nearest_[i].settle(), nearest_[i].write(out);
   }
 
  private:
@@ -39,17 +40,39 @@ class LeafSearch {
     return Ints(fmadd(gap[2], gap[2], fmadd(gap[1], gap[1], gap[0] * gap[0])));
   }
 
-  POLDER_INLINE void distances(int32_t* out, int i, const KdTree::Leaf& leaf) const {
-    POLDER_UNROLL for (int j = 0; j < kPoints; j += kLanes) {
-      Vec gap[kDims];
-      POLDER_UNROLL for (int d = 0; d < kDims; ++d) gap[d] = load(leaf.at[d] + j) - own_.at[d][i];
-      store(out + j, length(gap));
-    }
+  // From a vector of points of one leaf to one point of another.
+  static POLDER_INLINE Ints distances(const KdTree::Leaf& many, int first, const KdTree::Leaf& one, int i) {
+    Vec gap[kDims];
+    POLDER_UNROLL for (int d = 0; d < kDims; ++d) gap[d] = load(many.at[d] + first) - one.at[d][i];
+    return length(gap);
   }
 
+  // The leaves around this one give each row a first reach. A sample is the nearest of every so many of their
+  // points.
+  void bound() {
+    const int samples = sample_count(k_), window = std::min(kWindow * samples / kPoints, tree_.leaf_count);
+    int first = 0, end = tree_.leaf_count;
+    while (end - first > window)
+      (leaf_ < KdTree::middle(first, end) ? end : first) = KdTree::middle(first, end);
+    first = std::min(first, tree_.leaf_count - window);
+
+    for (int i = 0; i < kPoints; i += kLanes) {
+      Ints lowest[kMostSamples];
+      for (int s = 0; s < samples; ++s) lowest[s] = splat(Nearest::kFarthest);
+      for (int w = 0; w < window; ++w) {
+        Ints* sample = lowest + (w * kPoints & (samples - 1));
+        for (int j = 0; j < kPoints; ++j)
+          sample[j] = smaller(sample[j], distances(own_, i, tree_.leaves[first + w], j));
+      }
+      sort_lanes(lowest, samples);
+      store(reach_ + i, lane_numbers() + i < tree_.points_in(leaf_) ? lowest[k_ - 1] : splat(INT32_MIN));
+    }
+    for (int i = 0; i < kPoints; ++i) nearest_[i].start(own_.rows[i], k_);
+  }
+
+  // Lists the leaves within any row's reach. Rows scan their lists apart, in long runs that predict well.
   void visit(int first, int end) {
     const KdTree::Box& box = tree_.boxes[KdTree::node(first, end)];
-    alignas(64) int32_t gaps[kPoints];
     uint32_t reaching = 0;
     POLDER_UNROLL for (int i = 0; i < kPoints; i += kLanes) {
       Vec gap[kDims];
@@ -57,39 +80,51 @@ class LeafSearch {
         const Vec at = load(own_.at[d] + i);
         gap[d] = larger(larger(box.low[d] - at, at - box.high[d]), Vec{});
       }
-      store(gaps + i, length(gap));
-      reaching |= lanes_at_most(load(gaps + i), load(reach_ + i)) << i;
+      store(gaps_[listed_] + i, length(gap));
+      reaching |= lanes_at_most(length(gap), load(reach_ + i)) << i;
     }
-    if (!reaching) return;
     if (end - first > 1) {
+      if (!reaching) return;
       visit(first, KdTree::middle(first, end));
       visit(KdTree::middle(first, end), end);
       return;
     }
-    for (; reaching; reaching &= reaching - 1) {
-      const int i = __builtin_ctz(reaching);
-      if (nearest_[i].admits(gaps[i], tree_.first_rows[first])) scan(i, first);
+    leaves_[listed_] = first, reaching_[listed_] = int32_t(reaching);
+    if ((listed_ += reaching != 0) < kListed) return;
+    for (int i = 0; i < tree_.points_in(leaf_); ++i) flush(i);
+    listed_ = 0;
+  }
+
+  void flush(int i) {
+    alignas(64) int32_t mine[kListed + kLanes];
+    int count = 0;
+    for (int first = 0; first < listed_; first += kLanes) {
+      const Ints entries = lane_numbers() + first;
+      const Ints reached = (load(reaching_ + first) >> i & 1) & (entries < listed_);
+      count += store_picked(mine + count, entries, lanes_at_most(splat(1), reached));
+    }
+    Nearest& nearest = nearest_[i];
+    for (int n = 0; n < count; ++n) {
+      const int leaf = leaves_[mine[n]];
+      if (!nearest.admits(gaps_[mine[n]][i], tree_.first_rows[leaf])) continue;
+      const uint32_t others = ((1u << tree_.points_in(leaf)) - 1) & ~(uint32_t(leaf == leaf_) << i);
+      POLDER_UNROLL for (int j = 0; j < kPoints; j += kLanes) {
+        const Ints found = distances(tree_.leaves[leaf], j, own_, i);
+        nearest.offer(found, load(tree_.leaves[leaf].rows + j),
+                      lanes_at_most(found, splat(reach_[i])) & others >> j);
+      }
+      nearest.make_room();
+      reach_[i] = std::min(reach_[i], nearest.reach());
     }
   }
 
-  POLDER_INLINE void scan(int i, int leaf) {
-    alignas(64) int32_t found[kPoints];
-    distances(found, i, tree_.leaves[leaf]);
-    uint32_t near = 0;
-    POLDER_UNROLL for (int j = 0; j < kPoints; j += kLanes) near |=
-        lanes_at_most(load(found + j), splat(reach_[i])) << j;
-    for (near &= (1u << tree_.points_in(leaf)) - 1; near; near &= near - 1) {
-      const int j = __builtin_ctz(near);
-      nearest_[i].offer(found[j], tree_.leaves[leaf].rows[j]);
-    }
-    nearest_[i].make_room();
-    reach_[i] = std::min(reach_[i], nearest_[i].reach());
-  }
+  static constexpr int kWindow = 4, kListed = 64;
 
   const KdTree& tree_;
   const KdTree::Leaf& own_;
-  const int count_;
-  alignas(64) int32_t reach_[kPoints];
+  const int leaf_, k_;
+  int listed_ = 0;
+  alignas(64) int32_t reach_[kPoints], leaves_[kListed], reaching_[kListed] = {}, gaps_[kListed][kPoints];
   Nearest nearest_[kPoints];
 };
 
@@ -97,9 +132,15 @@ inline void search_trees(CpuStream& stream, Neighbours out, Matrix points, Block
   const int32_t* offsets = blocks.host_offsets;
   std::vector<KdTree> trees;
   for (int b = 0; b < blocks.count; ++b) trees.emplace_back(stream.arena, offsets[b + 1] - offsets[b]);
-  stream.each_task(blocks.count, [&](int b, int) {
-    trees[b].build(points.slab(offsets[b], trees[b].point_count), offsets[b]);
-  });
+  // The top levels are built one at a time, until there are enough subtrees to share out.
+  for (int depth = 0, done = false; !done; ++depth) {
+    done = blocks.count << depth >= 16;
+    stream.each_task(blocks.count << depth, [&](int task, int) {
+      KdTree& tree = trees[task >> depth];
+      if (depth == 0) tree.load(points.slab(offsets[task], tree.point_count), offsets[task]);
+      tree.build(depth, task & ((1 << depth) - 1), done);
+    });
+  }
 
   const std::vector<RowSpan> spans = cut_blocks(blocks, 8 * KdTree::kLeafPoints);
   stream.each_task(int(spans.size()), [&](int s, int) {

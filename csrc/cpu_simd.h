@@ -12,19 +12,15 @@ constexpr int kLanes = POLDER_VECTOR_BYTES / 4;
 
 typedef float Vec __attribute__((vector_size(POLDER_VECTOR_BYTES)));
 typedef int32_t Ints __attribute__((vector_size(POLDER_VECTOR_BYTES)));
-typedef double Doubles __attribute__((vector_size(POLDER_VECTOR_BYTES)));
-typedef int64_t Longs __attribute__((vector_size(POLDER_VECTOR_BYTES)));
 typedef uint8_t Bytes __attribute__((vector_size(kLanes)));
 
 // Unlike memcpy, a store through these cannot alias pointers and sizes, so the compiler keeps those in
 // registers.
 typedef Vec UnalignedVec __attribute__((aligned(4)));
 typedef Ints UnalignedInts __attribute__((aligned(4)));
-typedef Doubles UnalignedDoubles __attribute__((aligned(8)));
 
 POLDER_INLINE Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
 POLDER_INLINE Ints load(const int32_t* from) { return *reinterpret_cast<const UnalignedInts*>(from); }
-POLDER_INLINE Doubles load(const double* from) { return *reinterpret_cast<const UnalignedDoubles*>(from); }
 POLDER_INLINE void store(float* to, Vec v) { *reinterpret_cast<UnalignedVec*>(to) = v; }
 POLDER_INLINE void store(int32_t* to, Ints v) { *reinterpret_cast<UnalignedInts*>(to) = v; }
 POLDER_INLINE void add_to(float* to, Vec v) { store(to, load(to) + v); }
@@ -48,8 +44,7 @@ POLDER_INLINE V smaller(V a, V b) {
 }
 
 // Adds 1 to the lanes of `count` in which a > b. With mask registers that is one masked add.
-template <class V, class Count>
-POLDER_INLINE Count count_if(V a, V b, Count count) {
+POLDER_INLINE Ints count_if(Ints a, Ints b, Ints count) {
   if constexpr (kLanes == 16) return a > b ? count + 1 : count;
   return count - (a > b);
 }
@@ -133,5 +128,26 @@ POLDER_INLINE float sum_lanes(Vec v) { return (v[0] + v[2]) + (v[1] + v[3]); }
 #else
 #error "Polder runs on x86-64 and arm64"
 #endif
+
+// Writes the lanes that `mask` picks, side by side, and returns their number. It may write a whole vector.
+POLDER_INLINE int store_picked(int32_t* to, Ints v, uint32_t mask) {
+#if POLDER_VECTOR_BYTES == 64
+  store(to, Ints(_mm512_maskz_compress_epi32(__mmask16(mask), __m512i(v))));
+  return __builtin_popcount(mask);
+#elif POLDER_VECTOR_BYTES == 32
+  const __m256i order = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(int64_t(kPickedLanes[mask])));
+  store(to, Ints(_mm256_permutevar8x32_epi32(__m256i(v), order)));
+  return __builtin_popcount(mask);
+#else
+  int count = 0;
+  POLDER_UNROLL for (int lane = 0; lane < kLanes; ++lane) to[count] = v[lane], count += mask >> lane & 1;
+  return count;
+#endif
+}
+
+POLDER_INLINE Ints lane_numbers() {
+  static constexpr int32_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load(kNumbers);
+}
 
 }  // namespace polder::POLDER_TARGET
