@@ -3,11 +3,10 @@ package device
 import (
 	"context"
 	"fmt"
-	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/polder/polder/csrc"
+	"github.com/polder/polder/internal/oracle"
 )
 
 // trial is a tiny case that passes through every kernel of a prediction.
@@ -81,16 +80,17 @@ func compareWithCPU(ctx context.Context, card *csrc.Device) error {
 	if err != nil {
 		return err
 	}
+	return compareResults(got, want, card.TF32())
+}
+
+func compareResults(got, want [][]float32, tf32 bool) error {
 	tolerance := 1e-4
-	if card.TF32() {
+	if tf32 {
 		tolerance = 1e-2
 	}
 	for part, name := range []string{"3-D neighbours", "9-D neighbours", "logits"} {
-		bound := tolerance * float64(max(slices.Max(want[part]), -slices.Min(want[part])))
-		for i, value := range want[part] {
-			if !(math.Abs(float64(got[part][i]-value)) <= bound) {
-				return fmt.Errorf("its %s differ from the CPU's on a small case; `polder doctor` tells more", name)
-			}
+		if oracle.Compare(got[part], want[part], tolerance) != nil {
+			return fmt.Errorf("its %s differ from the CPU's on a small case; `polder doctor` tells more", name)
 		}
 	}
 	return nil

@@ -9,16 +9,16 @@ import (
 )
 
 // Compare bounds every value's error by a share of the largest expected value. NaN fails.
-func Compare(got []float32, want []float64, tolerance float64) error {
+func Compare[T float32 | float64](got []float32, want []T, tolerance float64) error {
 	if len(got) != len(want) {
 		return fmt.Errorf("there are %d values, not %d", len(got), len(want))
 	}
 	largest := 1e-3
 	for _, v := range want {
-		largest = max(largest, math.Abs(v))
+		largest = max(largest, math.Abs(float64(v)))
 	}
 	for i := range want {
-		if !(math.Abs(float64(got[i])-want[i]) <= tolerance*largest) {
+		if !(math.Abs(float64(got[i])-float64(want[i])) <= tolerance*largest) {
 			return fmt.Errorf("value %d is %v, not %v (the largest is %v)", i, got[i], want[i], largest)
 		}
 	}
