@@ -19,14 +19,18 @@ func deviceFlags() []cli.Flag {
 
 // chooseDevices applies deviceFlags and says what it took. With oneCard it leaves any other cards alone.
 func chooseDevices(c *cli.Context, oneCard bool) (device.Choice, error) {
-	if threads := c.Uint("threads"); threads > 0 {
-		runtime.GOMAXPROCS(int(min(threads, 1024)))
-	}
-	choice, err := device.Choose(c.Context, c.String("device"), device.Options{
-		MaxGPUMemory: sizeOf(c, "max-gpu-memory"), TF32: c.Bool("tf32"), OneCard: oneCard,
-	})
+	choice, err := openDevices(c, oneCard)
 	if err == nil {
 		notef(c, "%s", choice.Note)
 	}
 	return choice, err
+}
+
+func openDevices(c *cli.Context, oneCard bool) (device.Choice, error) {
+	if threads := c.Uint("threads"); threads > 0 {
+		runtime.GOMAXPROCS(int(min(threads, 1024)))
+	}
+	return device.Choose(c.Context, c.String("device"), device.Options{
+		MaxGPUMemory: sizeOf(c, "max-gpu-memory"), TF32: c.Bool("tf32"), OneCard: oneCard,
+	})
 }

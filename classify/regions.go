@@ -1,0 +1,116 @@
+package classify
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/polder/polder/cloud"
+	"github.com/polder/polder/internal/quantity"
+)
+
+// region is an area that is labelled in one go.
+type region struct {
+	inner, needs cloud.Rect
+	cells        []cellCount // the occupied cells that needs touches
+	points       int64       // at most this many lie in needs
+}
+
+type cellCount struct {
+	cell
+	count int64
+}
+
+// planRegions covers the wanted points with regions that fit the budget. It looks at occupied cells only, so a
+// stray point far away costs nothing.
+func planRegions(s *store, b *budget) ([]region, error) {
+	var wanted, all []cellCount
+	for c, count := range s.records.Counts() {
+		all = append(all, cellCount{c, count})
+		if count := s.wanted[c]; count > 0 {
+			wanted = append(wanted, cellCount{c, count})
+		}
+	}
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	regions := s.cutRegions(nil, wanted, all, b.aimRegion/b.pointBytes)
+	for i := range regions {
+		if r := &regions[i]; r.points*b.pointBytes > b.maxRegion {
+			r.points = 0
+			if err := r.visit(s, func(*point) { r.points++ }); err != nil {
+				return nil, err
+			}
+			if r.points*b.pointBytes > b.maxRegion {
+				return nil, fmt.Errorf("the %s points around (%.0f, %.0f) must be in memory together; set --max-memory to %v or more",
+					quantity.Grouped(r.points), (r.inner.MinX+r.inner.MaxX)/2, (r.inner.MinY+r.inner.MaxY)/2, b.capFor(r.points))
+			}
+		}
+	}
+	return regions, nil
+}
+
+// cutRegions appends regions for the wanted cells, of at most limit points unless they are a single cell.
+// around holds at least the cells that they need.
+func (l lattice) cutRegions(regions []region, wanted, around []cellCount, limit int64) []region {
+	bounds := span{wanted[0].cell, wanted[0].cell}
+	for _, c := range wanted {
+		bounds = bounds.with(c.cell)
+	}
+	r := region{inner: l.area(bounds)}
+	r.needs = l.needs(r.inner)
+	needed := l.covering(r.needs)
+	for _, c := range around {
+		if needed.holds(c.cell) {
+			r.cells, r.points = append(r.cells, c), r.points+c.count
+		}
+	}
+	if r.points <= limit || len(wanted) == 1 {
+		return append(regions, r)
+	}
+
+	along := func(c cellCount) int64 { return c.X }
+	if bounds.high.Y-bounds.low.Y > bounds.high.X-bounds.low.X {
+		along = func(c cellCount) int64 { return c.Y }
+	}
+	slices.SortFunc(wanted, func(a, b cellCount) int { return cmp.Compare(along(a), along(b)) })
+	// Halving would make four regions where three will do.
+	pieces := (r.points + limit - 1) / limit
+	at := cutNear(wanted, along, float64(pieces/2)/float64(pieces))
+	regions = l.cutRegions(regions, wanted[:at], r.cells, limit)
+	return l.cutRegions(regions, wanted[at:], r.cells, limit)
+}
+
+// cutNear returns the place between two rows of sorted cells that leaves closest to share of the points before it.
+func cutNear(cells []cellCount, row func(cellCount) int64, share float64) (at int) {
+	var total, before int64
+	for _, c := range cells {
+		total += c.count
+	}
+	aim, best := int64(share*float64(total)), total+1
+	for i := 1; i < len(cells); i++ {
+		before += cells[i-1].count
+		if miss := max(before-aim, aim-before); row(cells[i]) != row(cells[i-1]) && miss < best {
+			at, best = i, miss
+		}
+	}
+	return at
+}
+
+// visit calls f for each point that the region needs.
+func (r *region) visit(s *store, f func(*point)) error {
+	minX, minY := cloud.Millimetres(r.needs.MinX), cloud.Millimetres(r.needs.MinY)
+	maxX, maxY := cloud.Millimetres(r.needs.MaxX), cloud.Millimetres(r.needs.MaxY)
+	for _, c := range r.cells {
+		err := s.read(c.cell, func(p *point) error {
+			if p.x >= minX && p.x <= maxX && p.y >= minY && p.y <= maxY {
+				f(p)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

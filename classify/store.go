@@ -1,0 +1,144 @@
+package classify
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"github.com/polder/polder/cloud"
+	"github.com/polder/polder/internal/spool"
+)
+
+// point is what the models read of a point, in millimetres.
+type point struct {
+	x, y, z         int64
+	intensity       uint16
+	number, returns uint8
+	index           int64 // where its answer goes, or noIndex for a point that is only context
+}
+
+const (
+	noIndex = 1<<40 - 1
+
+	maxMetres       = 1e9
+	maxHeightMetres = 1e6
+)
+
+// pointOf returns point i as context. first is the index in the file of point 0, for messages.
+func pointOf(points *cloud.Points, i int, first int64) (point, error) {
+	x, y, z := points.X[i], points.Y[i], points.Z[i]
+	if usable := math.Abs(x) < maxMetres && math.Abs(y) < maxMetres && math.Abs(z) < maxHeightMetres; !usable {
+		return point{}, fmt.Errorf("point %d lies at (%g, %g, %g); X and Y must be within %g m of zero, and Z within %g m",
+			first+int64(i), x, y, z, maxMetres, maxHeightMetres)
+	}
+	p := point{x: cloud.Millimetres(x), y: cloud.Millimetres(y), z: cloud.Millimetres(z), index: noIndex}
+	if len(points.Intensity) > 0 {
+		p.intensity = points.Intensity[i]
+	}
+	if len(points.Return) > 0 {
+		p.number = points.Return[i]
+	}
+	if len(points.Returns) > 0 {
+		p.returns = points.Returns[i]
+	}
+	return p, nil
+}
+
+// store holds points by cell. A record has X and Y from the cell's corner in 20 bits each and the two return
+// numbers; Z; the intensity and the index.
+type store struct {
+	lattice
+	records  *spool.Spool[cell]
+	maxCells int
+	wanted   map[cell]int64 // the points with an index
+	extent   cloud.Extent   // of the points given to extend, for models whose inputs are relative to the tile
+	extended bool
+
+	current    cell // the cell of the last point, with its corner and the wanted points not yet counted
+	cornerX    int64
+	cornerY    int64
+	currentRun int64
+}
+
+const storedBytes = 19
+
+var littleEndian = binary.LittleEndian
+
+func (c *Classifier) newStore(tempDir string, expected int64) (*store, error) {
+	records, err := spool.New[cell](c.budget.spools, tempDir, storedBytes, expected)
+	if err != nil {
+		return nil, err
+	}
+	s := &store{lattice: c.lattice, records: records, maxCells: c.budget.maxCells, wanted: map[cell]int64{}}
+	s.moveTo(cell{})
+	return s, nil
+}
+
+func (s *store) add(p *point) error {
+	if max(uint64(p.x-s.cornerX), uint64(p.y-s.cornerY)) >= uint64(s.size) {
+		if s.records.Len() >= s.maxCells {
+			return fmt.Errorf("the points are scattered over more than %d squares of %g m; raise --max-memory or cut the file into tiles",
+				s.maxCells, metres(s.size))
+		}
+		s.moveTo(s.cellAt(p.x, p.y))
+	}
+	record, err := s.records.Add(s.current)
+	if err != nil {
+		return err
+	}
+	if p.index != noIndex {
+		s.currentRun++
+	}
+	littleEndian.PutUint64(record, uint64(p.x-s.cornerX)|uint64(p.y-s.cornerY)<<20|uint64(p.number)<<40|uint64(p.returns)<<48)
+	littleEndian.PutUint32(record[7:], uint32(p.z))
+	littleEndian.PutUint64(record[11:], uint64(p.intensity)|uint64(p.index)<<16)
+	return nil
+}
+
+func (s *store) moveTo(c cell) {
+	if s.currentRun > 0 {
+		s.wanted[s.current] += s.currentRun
+	}
+	s.current, s.currentRun = c, 0
+	s.cornerX, s.cornerY = s.corner(c)
+}
+
+func (s *store) extend(p *point) {
+	at := [3]float64{metres(p.x), metres(p.y), metres(p.z)}
+	if !s.extended {
+		s.extent, s.extended = cloud.Extent{Min: at, Max: at}, true
+	}
+	for axis, v := range at {
+		if v < s.extent.Min[axis] {
+			s.extent.Min[axis] = v
+		} else if v > s.extent.Max[axis] {
+			s.extent.Max[axis] = v
+		}
+	}
+}
+
+// seal ends the adding.
+func (s *store) seal() error {
+	s.moveTo(cell{})
+	return s.records.Rest()
+}
+
+// read visits the points of a cell, in no fixed order.
+func (s *store) read(c cell, visit func(*point) error) error {
+	cornerX, cornerY := s.corner(c)
+	var p point
+	return s.records.Read(c, func(records []byte) error {
+		for ; len(records) >= storedBytes; records = records[storedBytes:] {
+			const mask = 1<<20 - 1
+			head, tail := littleEndian.Uint64(records), littleEndian.Uint64(records[11:])
+			p.x, p.y, p.z = cornerX+int64(head&mask), cornerY+int64(head>>20&mask), int64(int32(littleEndian.Uint32(records[7:])))
+			p.number, p.returns, p.intensity, p.index = uint8(head>>40), uint8(head>>48), uint16(tail), int64(tail>>16)
+			if err := visit(&p); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *store) close() { s.records.Close() }

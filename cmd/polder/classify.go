@@ -1,0 +1,83 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/polder/polder/classify"
+	"github.com/polder/polder/internal/cloudio"
+)
+
+func init() { register(classifyCommand) }
+
+func classifyCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "classify",
+		Usage:     "label every point as other (1), ground (2), building (6) or water (9)",
+		UsageText: "polder classify IN... -o OUT [FLAG...]",
+		Description: "IN is files, folders or quoted globs. OUT is a file for one input file, and else a folder. Tiles lend\n" +
+			"each other their edges, and a rerun into the same folder skips the finished ones.",
+		Flags: slices.Concat(classifyFlags(), []cli.Flag{
+			shardFlag("write only part `i/n` of the tiles, with i from 0; the other tiles still lend"),
+			jsonFlag(),
+		}),
+		Action: runClassify,
+	}
+}
+
+func runClassify(c *cli.Context) error {
+	job, err := classifyJobOf(c)
+	if err != nil {
+		return err
+	}
+	job.tiles.Shard, job.tiles.Shards = shardOf(c)
+	choice, err := openDevices(c, false)
+	if err != nil {
+		return err
+	}
+	defer choice.Close()
+	job.classifier.Devices = choice.Devices
+	classifier, err := classify.New(c.Context, job.classifier)
+	if err != nil {
+		return err
+	}
+	defer classifier.Close()
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(classifier.HeapLimit()))
+
+	log := newClassifyLog(c, classifier, choice.Note)
+	job.tiles.Progress = log.progress
+	var results []classify.Result
+	if writesOneFile(c) {
+		results = make([]classify.Result, 1)
+		if results[0], err = classifier.File(c.Context, job.inputs[0], job.output, job.tiles.FileOptions); err == nil {
+			log.tile(results[0])
+		}
+	} else {
+		job.tiles.Finished = log.tile
+		results, err = classifier.Tiles(c.Context, job.inputs, job.output, job.tiles)
+	}
+	if logErr := log.end(results, err == nil || errors.Is(err, classify.ErrTilesFailed)); err == nil {
+		err = logErr
+	}
+	return err
+}
+
+// writesOneFile goes by how the command is written, so that a glob that happens to match one tile still fills a folder.
+func writesOneFile(c *cli.Context) bool {
+	input, output := c.Args().First(), c.String("output")
+	if c.NArg() != 1 || c.IsSet("list") || c.IsSet("shard") || strings.HasSuffix(output, "/") {
+		return false
+	}
+	if info, err := os.Stat(output); err == nil && info.IsDir() {
+		return false
+	}
+	if info, err := os.Stat(input); err == nil {
+		return !info.IsDir()
+	}
+	return cloudio.IsCloud(output) && !strings.ContainsAny(input, "*?[")
+}
