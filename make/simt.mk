@@ -1,7 +1,7 @@
 # The CUDA back end, built by the host's C++ compiler for the runner in csrc/simt: plain, and under each sanitizer.
 .PHONY: simt check-address check-thread check-barriers
 
-SIMT_JOBS ?= $(shell nproc)
+JOBS ?= $(shell nproc)
 SIMT_SOURCES := $(wildcard csrc/cuda/*.cu csrc/simt/*.cpp)
 SUITE_SOURCES := csrc/cuda/suite_main.cpp $(wildcard csrc/suite*.cpp)
 # Fibers jump between stacks, which fortified longjmp and shadow stacks both forbid.
@@ -27,4 +27,18 @@ $(foreach variant,simt simt-address simt-thread,$(eval $(call simt_rules,$(varia
 -include $(wildcard build/simt*/csrc/*.d build/simt*/csrc/*/*.d)
 
 simt: ## build the CUDA back end for the CPU runner, as build/simt/libpolder_cuda.so
-	@$(MAKE) --no-print-directory -s -j$(SIMT_JOBS) build/simt/libpolder_cuda.so
+	@$(MAKE) --no-print-directory -s -j$(JOBS) build/simt/libpolder_cuda.so
+
+# Capability 8.6 takes the plain path and 9.0 the tensor cores. Only these operations differ between the two.
+TENSOR_CASES := dense edge_max
+
+check-address: build/simt-address/polder_suite
+	POLDER_SIMT_CAPABILITY=86 $<
+	POLDER_SIMT_CAPABILITY=90 $< --tf32 $(TENSOR_CASES)
+
+check-thread: build/simt-thread/polder_suite
+	TSAN_OPTIONS=halt_on_error=1 POLDER_SIMT_CAPABILITY=86 $<
+
+# Wrong results show most missing barriers. The rest take ThreadSanitizer.
+check-barriers: check-thread
+	TSAN_OPTIONS=halt_on_error=1:symbolize=0 csrc/simt/check_barriers.sh build/simt-thread/polder_suite

@@ -9,7 +9,7 @@ namespace {
 
 // Neighbouring CTAs share their rows, which then come from device memory once.
 template <Arithmetic kArithmetic>
-__global__ void __launch_bounds__(kDenseThreads, kDenseResidents<kArithmetic>)
+__global__ void __launch_bounds__(kDenseThreads, residents<DenseShared<kArithmetic>>(2))
     fused_dense(Dense dense, Matrix parts) {
   const Matrix out = dense.out;
   const int across = ceil_div(out.cols, kDenseTile), tile = blockIdx.x / across;

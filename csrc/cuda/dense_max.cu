@@ -15,7 +15,7 @@ struct TileMaxima {
 
 // A CTA owns 128 columns of a tile of rows from one block.
 template <Arithmetic kArithmetic, bool kTraining>
-__global__ void __launch_bounds__(kDenseThreads, kDenseResidents<kArithmetic>)
+__global__ void __launch_bounds__(kDenseThreads, residents<DenseShared<kArithmetic>>(2))
     pooled_dense(TileMaxima maxima, Matrix in, Matrix weights, BlockTiles<kDenseTile> tiles) {
   const int cols = weights.cols, across = ceil_div(cols, kDenseTile);
   const int index = blockIdx.x / across, first_col = blockIdx.x % across * kDenseTile;

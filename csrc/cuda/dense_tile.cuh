@@ -7,10 +7,6 @@ namespace polder::cuda {
 
 constexpr int kDenseTile = 128, kDenseThreads = 256, kDenseDepth = kColumnStep;
 
-// The plain product needs more than the 128 registers that a second CTA would leave it.
-template <Arithmetic kArithmetic>
-constexpr int kDenseResidents = 2;
-
 POLDER_DEVICE int dense_warp_row() { return warp_index() % 4; }
 POLDER_DEVICE int dense_warp_col() { return warp_index() / 4 * kWarpCols; }
 

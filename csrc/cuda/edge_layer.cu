@@ -14,7 +14,7 @@ union ForwardShared {
 // A CTA owns 64 output columns of 32 points. A warp owns 8 of the points and goes through their slots four at
 // a time.
 template <Arithmetic kArithmetic, bool kTraining>
-__global__ void __launch_bounds__(kEdgeThreads, kTraining ? 2 : 3)
+__global__ void __launch_bounds__(kEdgeThreads, residents<ForwardShared>(kTraining ? 2 : 3))
     edge_layer_max(Matrix out, uint8_t* winner, Matrix parts, Edges edges) {
   auto& product = shared<ForwardShared>().product;
   const int first_col = blockIdx.y * kWarpCols, chunks = ceil_div(edges.weights.rows, kChunk),

@@ -44,7 +44,7 @@ POLDER_DEVICE uint32_t positive_cells(const float* chunk) {
 // du = ([h | dy] * [mix; weights^T] + offset) * inner'(u) for every edge, and its sum S over each point's
 // edges. A CTA owns 64 columns of 32 points, and a warp 8 of the points.
 template <Arithmetic kArithmetic>
-__global__ void __launch_bounds__(kEdgeThreads, 3)
+__global__ void __launch_bounds__(kEdgeThreads, residents<BackwardProduct>(3))
     edge_layer_gradient(Matrix du, Matrix own_sums, Matrix transposed_weights, EdgeGradient gradient,
                         Edges edges) {
   auto& product = shared<BackwardProduct>();
@@ -122,13 +122,12 @@ struct WeightSumParts {
 // A CTA takes groups of 8 points in turn with the others, and owns a 64 x 64 patch of both h^T * h and h^T *
 // dy. Warps 0 and 1 gather h and each sum half of the first; warps 2 and 3 spell out dy and sum the second.
 template <Arithmetic kArithmetic>
-__global__ void __launch_bounds__(kEdgeThreads, kSumResidents)
+__global__ void __launch_bounds__(kEdgeThreads, residents<WeightSumTiles>(kSumResidents))
     edge_layer_weight_sums(WeightSumParts parts, EdgeGradient gradient, Edges edges) {
   auto& tiles = shared<WeightSumTiles>();
   const int width = edges.weights.rows, down = ceil_div(width, kWarpCols), half = warp_index() % 2 * kChunk;
   const int first_row = blockIdx.y % down * kWarpCols, first_col = blockIdx.y / down * kWarpCols;
   const bool sums_gram = warp_index() < 2, diagonal = first_row == first_col;
-  const int cols = sums_gram ? width : edges.weights.cols;
   const float* right = !sums_gram ? tiles.dy[0] : diagonal ? tiles.left[0] : tiles.hidden[0];
 
   WarpSums sums;
@@ -147,7 +146,7 @@ __global__ void __launch_bounds__(kEdgeThreads, kSumResidents)
         spread_gradient<kSumStride>(tiles.dy[0] + half, gradient, tile, first_col + half);
       }
       __syncthreads();
-      if (first_row + half < width && first_col < cols) {
+      if (first_row + half < width) {
         multiply_transposed<kArithmetic, kWarpRows, kSumStride>(sums, tiles.left[0] + half, right);
       }
       if (!sums_gram && diagonal) {
@@ -160,6 +159,7 @@ __global__ void __launch_bounds__(kEdgeThreads, kSumResidents)
     }
   }
 
+  const int cols = sums_gram ? width : edges.weights.cols;
   float* part = (sums_gram ? parts.gram : parts.sparse).row(blockIdx.x);
 #pragma unroll
   for (int cell = 0; cell < 16; cell++) {

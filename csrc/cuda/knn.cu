@@ -39,7 +39,7 @@ struct PanelStream {
   int count;
 
   POLDER_DEVICE Panel<kDims>& buffer(int step) const {
-    return shared<Search<kDims>>().panels[step % kBuffers];
+    return shared<Search<kDims>>().panels[unsigned(step) % kBuffers];
   }
 
   POLDER_DEVICE void fetch(int step) const {
@@ -48,14 +48,21 @@ struct PanelStream {
 #pragma unroll
     for (int first = 0; first < kBytes; first += 16 * kThreads) {
       const int at = first + 16 * threadIdx.x;
-      if (at < kBytes) copy_async(reinterpret_cast<char*>(&buffer(step)) + at, from + at);
+      if (first + 16 * kThreads <= kBytes || at < kBytes)
+        copy_async(reinterpret_cast<char*>(&buffer(step)) + at, from + at);
     }
     commit_copies();
   }
 
+  POLDER_DEVICE void start() const {
+    if (kBuffers == 2) fetch(0);
+  }
+
   POLDER_DEVICE const Panel<kDims>& next(int step) const {
-    if (kBuffers == 1) __syncthreads();
-    if (kBuffers == 1 || step == 0) fetch(step);
+    if (kBuffers == 1) {
+      __syncthreads();
+      fetch(step);
+    }
     await_copies<0>();
     __syncthreads();
     if (kBuffers == 2 && step + 1 < 2 * count) fetch(step + 1);
@@ -152,21 +159,25 @@ POLDER_DEVICE float lowest_score(float bound, float bias, float scale) {
 }
 
 template <int kDims>
-__global__ void __launch_bounds__(kThreads, kDims <= 128 ? 3 : 2)
+__global__ void __launch_bounds__(kThreads, residents<Search<kDims>>(kDims <= 128 ? 3 : 2))
     knn_search(Neighbours out, Prepared<kDims> prepared, BlockTiles<Search<kDims>::kCtaQueries> tiles) {
   constexpr int kQueries = Search<kDims>::kQueries, kRows = Queries<kDims>::kRows;
   const auto tile = tiles[blockIdx.x];
   if (tile.empty()) return;
   const PanelStream<kDims> stream = {prepared.panels + prepared.tiles.first_of(tile.block),
                                      ceil_div(tile.block_rows, kPanelRows)};
+  stream.start();
   const int first = tile.first + warp_index() * kQueries, g = lane_index() / 4;
   const bool idle = first >= tile.block_rows;  // such a warp only helps to load
   const Panel<kDims>& home = stream.panels[idle ? 0 : first / kPanelRows];
   const Queries<kDims> queries(home, first % kPanelRows);
 
-  float best[kRows][16];
+  float bias[kRows], best[kRows][16];
+#pragma unroll
+  for (int r = 0; r < kRows; r++) bias[r] = home.bias[first % kPanelRows + g + 8 * r];
 #pragma unroll
   for (int cell = 0; cell < 16 * kRows; cell++) best[cell / 16][cell % 16] = Panel<kDims>::kAbsent;
+#pragma unroll 1
   for (int p = 0; p < stream.count; p++) {
     const Panel<kDims>& panel = stream.next(p);
     if (idle) continue;
@@ -175,13 +186,12 @@ __global__ void __launch_bounds__(kThreads, kDims <= 128 ? 3 : 2)
     });
   }
 
-  float bias[kRows], lowest[kRows];
 #pragma unroll
-  for (int r = 0; r < kRows; r++) {
-    bias[r] = home.bias[first % kPanelRows + g + 8 * r];
-#pragma unroll
-    for (int group = 0; group < 16; group++) best[r][group] = -2 * (best[r][group] + bias[r]);
+  for (int cell = 0; cell < 16 * kRows; cell++) {
+    float& value = best[cell / 16][cell % 16];
+    value = -2 * (value + bias[cell / 16]);  // now a squared distance
   }
+  float lowest[kRows];
   bound_kth(lowest, best, out.graph.k);
 #pragma unroll
   for (int r = 0; r < kRows; r++) {
@@ -193,6 +203,7 @@ __global__ void __launch_bounds__(kThreads, kDims <= 128 ? 3 : 2)
   const bool has_query = lane_index() < kQueries && first + lane_index() < tile.block_rows;
   int held = 0;  // the neighbours that query `lane` has so far
   if (has_query) lists.counts[lane_index()] = 0;
+#pragma unroll 1
   for (int p = 0; p < stream.count; p++) {
     const Panel<kDims>& panel = stream.next(stream.count + p);
     if (idle) continue;

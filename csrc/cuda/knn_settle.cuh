@@ -23,7 +23,8 @@ POLDER_DEVICE uint64_t neighbour_key(float distance, int row) {
 template <int kDims>
 POLDER_DEVICE void measure(uint64_t* keys, const float* points, int query, const int* candidates, int count) {
   constexpr int kLanes = kDims == 16 ? 4 : 8, kQuads = kDims / (4 * kLanes), kAtOnce = 32 / kLanes;
-  constexpr int kRounds = kQuads <= 2 ? kLanes : 16 / kQuads;
+  constexpr int kRounds =
+      kQuads <= 2 ? ceil_div(kShortlist / 2, kAtOnce) : 16 / kQuads;  // as registers allow
   points += 4 * (lane_index() % kLanes);
   Quad negated[kQuads];
 #pragma unroll
@@ -65,10 +66,12 @@ POLDER_DEVICE int settle(Neighbours out, uint64_t* keys, const float* points, in
   const int k = out.graph.k, total = count + held;
   int32_t* index = out.graph.index + int64_t(query) * k;
   float* distances = out.distances + int64_t(query) * k;
+#pragma unroll 1
   for (int s = lane_index(); s < held; s += 32)
     keys[count + s] = neighbour_key(distances[1 + s], index[1 + s]);
   measure<kDims>(keys, points, query, candidates, count);
   __syncwarp();
+#pragma unroll 1
   for (int s = lane_index(); s < total; s += 32) {
     const uint64_t key = keys[s];
     int slot = 1;
@@ -76,6 +79,7 @@ POLDER_DEVICE int settle(Neighbours out, uint64_t* keys, const float* points, in
     for (int other = 0; other < total; other++) slot += keys[other] < key;
     if (slot < k) index[slot] = int32_t(key), distances[slot] = __uint_as_float(uint32_t(key >> 32));
   }
+#pragma unroll 1
   for (int s = lane_index(); s < k; s += 32) {
     if (s == 0 || s > total) index[s] = query, distances[s] = 0;
   }

@@ -22,6 +22,20 @@ POLDER_DEVICE Shared& shared() {
   return *static_cast<Shared*>(shared_memory());
 }
 
+// For __launch_bounds__: registers are rationed for `wanted` CTAs on a multiprocessor, or as many as its
+// shared memory has room for.
+template <class Shared>
+constexpr int residents(int wanted) {
+#if __CUDA_ARCH__ == 750
+  constexpr int kKiB = 64;
+#elif __CUDA_ARCH__ == 860 || __CUDA_ARCH__ == 890
+  constexpr int kKiB = 100;
+#else
+  constexpr int kKiB = 164;
+#endif
+  return std::min(wanted, kKiB / (ceil_div(sizeof(Shared), 1024) + 1));
+}
+
 // Four neighbouring columns, which move as one 16-byte access.
 struct Quad {
   float v[4];

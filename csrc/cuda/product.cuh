@@ -33,7 +33,9 @@ struct Fragment {
 
   POLDER_DEVICE void set(int word, float x) {
     if constexpr (kArithmetic == Arithmetic::kTf32) {
-      high[word] = to_tf32(x);
+      // Tensor cores truncate. Adding their mean loss first centres the error, in one instruction where cvt
+      // takes three.
+      high[word] = __float_as_uint(x * (1 + 0.72f * 0x1p-11f));
     } else {
       high[word] = (__float_as_uint(x) + 0x1000u) & 0xFFFFE000u;
       low[word] = __float_as_uint(x - __uint_as_float(high[word]));
@@ -56,6 +58,10 @@ POLDER_DEVICE void add_product(float (&sum)[4], const Fragment<kArithmetic, 4>& 
     for (int i = 0; i < 4; i++) sum[i] += part[i];
   }
 }
+
+// Two split steps at once would need more registers than there are.
+template <Arithmetic kArithmetic>
+constexpr int kTensorUnroll = kArithmetic == Arithmetic::kTf32 ? 2 : 1;
 
 // Eight steps of depth. near[i] and far[i] are the left factor's row i at depths t and t + 4.
 template <Arithmetic kArithmetic, int kStride>
@@ -107,7 +113,7 @@ POLDER_DEVICE void multiply(WarpSums& sums, const float* left, const float* righ
       }
     }
   } else {
-#pragma unroll 2
+#pragma unroll kTensorUnroll < kArithmetic>
     for (int depth = 0; depth < kDepth; depth += 8) {
       Quad near, far;
 #pragma unroll
@@ -130,7 +136,7 @@ POLDER_DEVICE void multiply_transposed(WarpSums& sums, const float* left, const 
       plain_step(sums, load(left + depth * kStride), right + depth * kStride);
     }
   } else {
-#pragma unroll 2
+#pragma unroll kTensorUnroll < kArithmetic>
     for (int depth = 0; depth < kDepth; depth += 8) {
       const float* a = left + (depth + lane_in_group()) * kStride;
       tensor_step<kArithmetic, kStride>(sums, load(a), load(a + 4 * kStride), right + depth * kStride);

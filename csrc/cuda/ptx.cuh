@@ -52,15 +52,6 @@ __device__ __forceinline__ void mma_half(float (&sum)[4], const uint32_t (&a)[4]
 #endif
 }
 
-// Rounds to nearest, and keeps NaN.
-__device__ __forceinline__ uint32_t to_tf32(float x) {
-  uint32_t bits = 0;
-#if __CUDA_ARCH__ >= 800
-  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(x));
-#endif
-  return bits;
-}
-
 // Rounds both to the nearest half, in place, and returns the halves as one word.
 __device__ __forceinline__ uint32_t round_to_halves(float& low, float& high) {
   uint32_t word;

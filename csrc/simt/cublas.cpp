@@ -1,7 +1,6 @@
 #include <vector>
 
 #include "cublas_v2.h"
-#include "ptx.h"
 
 struct cublasContext {
   cudaStream_t stream = nullptr;
@@ -39,7 +38,7 @@ cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transa, cubl
   polder::simt::enqueue(handle->stream, [=, tf32 = handle->tf32, alpha = *alpha, beta = *beta] {
     const auto factor = [&](const float* matrix, size_t ld, bool transposed, int row, int col) {
       const float x = transposed ? matrix[col + row * ld] : matrix[row + col * ld];
-      return tf32 ? __uint_as_float(polder::cuda::to_tf32(x)) : x;
+      return tf32 ? __uint_as_float((__float_as_uint(x) + 0x1000) & 0xFFFFE000) : x;
     };
     std::vector<float> left(size_t(m) * k), sums(m);
     for (size_t i = 0; i < left.size(); i++) left[i] = factor(a, lda, transa, int(i % m), int(i / m));

@@ -11,10 +11,6 @@ void mma_tf32(float (&sum)[4], const uint32_t (&a)[4], const uint32_t (&b)[2]);
 void mma_half(float (&sum)[4], const uint32_t (&a)[4], const uint32_t (&b)[2]);
 uint32_t round_to_halves(float& low, float& high);
 
-inline uint32_t to_tf32(float x) {
-  return x != x ? __float_as_uint(x) : (__float_as_uint(x) + 0x1000) & 0xFFFFE000;
-}
-
 inline void copy_async(void* to, const void* from) { simt::start_copy(to, from); }
 inline void commit_copies() { simt::commit_copies(); }
 template <int kPending>
