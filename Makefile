@@ -1,5 +1,4 @@
 # `make help` lists the targets. Each part's own targets are in make/.
-PREFIX ?= /usr/local
 GO ?= go
 PYTHON ?= python3
 POLDER := build/polder
