@@ -29,7 +29,7 @@ cuda: $(NVCC) ## build the CUDA back end, as build/cuda/libpolder_cuda.so
 	$(call build_cuda,build/cuda,$(if $(CUDA_ARCHITECTURES),-DCMAKE_CUDA_ARCHITECTURES='$(CUDA_ARCHITECTURES)',-UCMAKE_CUDA_ARCHITECTURES))
 
 test-gpu: cuda ## run the CUDA tests on a real GPU; fails when there is none
-	$(GO) test -count=1 -run '^TestCUDA' ./csrc -args -gpu
+	$(GO) test -count=1 -run '^TestCUDA' ./csrc -args -gpu $(CURDIR)/build/cuda/libpolder_cuda.so
 
 check-kernels: $(NVCC)
 	$(call build_cuda,build/cuda-strict,-DPOLDER_STRICT=ON)
