@@ -89,6 +89,11 @@ func cutShort(format string, args ...any) error {
 	return fmt.Errorf("%s; the file is cut short or damaged, so download it again", fmt.Sprintf(format, args...))
 }
 
+func isDamage(err error) bool {
+	_, damaged := errors.AsType[laz.Damage](err)
+	return damaged
+}
+
 func (r *Reader) section(s span) *io.SectionReader {
 	return io.NewSectionReader(r.src, s.offset, s.size)
 }
@@ -240,7 +245,7 @@ func (r *Reader) locateChunks(room span) (err error) {
 	}
 	var end int64
 	r.chunks, end, err = r.spec.ReadTable(r.src, r.size, room.offset, room.end(), h.Count)
-	if errors.Is(err, laz.ErrDamaged) {
+	if isDamage(err) {
 		return cutShort("%v", err)
 	}
 	r.points = span{room.offset, end - room.offset}

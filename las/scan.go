@@ -137,7 +137,7 @@ func (r *Reader) chunkError(i int, err error) error {
 		return nil
 	}
 	place := fmt.Sprintf("chunk %d of %d, at byte %d", i+1, len(r.chunks), r.chunks[i].Offset)
-	if errors.Is(err, laz.ErrDamaged) {
+	if isDamage(err) {
 		return cutShort("%s, %v", place, err)
 	}
 	return fmt.Errorf("%s: %w", place, err)

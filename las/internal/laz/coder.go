@@ -1,0 +1,219 @@
+package laz
+
+import (
+	"encoding/binary"
+	"io"
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// coder is one arithmetic-coded stream, being written or read. Its hot methods never ask whether the buffer has
+// run out: the caller calls reserve before each run of points.
+type coder struct {
+	encoding bool
+	length   uint32 // of the interval; at least 2^24 between calls
+	value    uint32 // decoding: the stream's place in the interval
+	low      uint64 // encoding: the interval's base, below the last four bytes written, which a carry may yet change
+	pos      int
+	buf      []byte
+
+	filled       int // decoding: how much of buf came from the stream
+	src          io.ReaderAt
+	next, end    int64 // the part of src not read yet
+	inconsistent bool  // the stream held something that no encoder writes
+	work         *workspace
+}
+
+const (
+	minLength = 1 << 24
+	carryRoom = 4 // bytes before an encoder's output, so that its first stores are like all others
+	readAhead = 1 << 20
+)
+
+func (c *coder) startEncoding() {
+	*c = coder{encoding: true, length: math.MaxUint32, buf: c.buf, work: c.work}
+}
+
+func (c *coder) startDecoding(src io.ReaderAt, offset, size int64) error {
+	*c = coder{length: math.MaxUint32, buf: c.buf, work: c.work, src: src, next: offset, end: offset + size}
+	if err := c.reserve(4); err != nil {
+		return err
+	}
+	c.value, c.pos = binary.BigEndian.Uint32(c.buf), 4
+	return nil
+}
+
+// reserve makes it safe to code n more bytes. A decoder may then run past its stream's end into stale bytes,
+// which the next call or check reports.
+func (c *coder) reserve(n int) error {
+	n += 16
+	if c.encoding {
+		c.grow(c.pos, c.pos+n)
+		return nil
+	}
+	if err := c.check(); err != nil {
+		return err
+	}
+	if c.filled-c.pos < n && c.next < c.end {
+		kept := copy(c.buf, c.buf[c.pos:c.filled])
+		more := int(min(c.end-c.next, int64(max(n, readAhead))))
+		c.grow(kept, kept+more+n)
+		if got, err := c.src.ReadAt(c.buf[kept:kept+more], c.next); got < more {
+			return err
+		}
+		c.pos, c.filled, c.next = 0, kept+more, c.next+int64(more)
+	}
+	c.grow(c.filled, c.pos+n)
+	return nil
+}
+
+func (c *coder) grow(keep, size int) {
+	if len(c.buf) < size {
+		c.buf = slices.Grow(c.buf[:keep], size-keep)
+		c.buf = c.buf[:cap(c.buf)]
+	}
+}
+
+func (c *coder) check() error {
+	if c.pos > c.filled || c.inconsistent {
+		return Damage("does not hold the points it should")
+	}
+	return nil
+}
+
+// consumed returns the place in src up to which the decoder has read.
+func (c *coder) consumed() int64 { return c.next - int64(c.filled-c.pos) }
+
+// finishDecoding relies on encoders padding a stream to exactly what a decoder reads. LAZ has no checksum, but
+// a decoder thrown off by damage hardly ever ends on that very byte.
+func (c *coder) finishDecoding() error {
+	c.inconsistent = c.inconsistent || c.consumed() != c.end
+	return c.check()
+}
+
+// finishEncoding returns the stream, which is valid until the coder is reused.
+func (c *coder) finishEncoding() []byte {
+	c.grow(c.pos, c.pos+32)
+	end := c.pos + carryRoom + 4
+	if c.length > 2*minLength {
+		c.put(minLength, minLength>>1)
+	} else {
+		c.put(minLength>>1, minLength>>9)
+	}
+	clear(c.buf[c.pos+carryRoom : end])
+	return c.buf[carryRoom:end]
+}
+
+// spare returns by how many bits, in whole bytes, length must grow to reach minLength.
+func spare(length uint32) uint32 { return uint32(31-(bits.Len32(length|1)-1)) & 24 }
+
+// put narrows an encoder's interval. It stores eight bytes whether or not any are final, to avoid a branch.
+func (c *coder) put(start, length uint32) {
+	low := c.low + uint64(start)
+	for i := c.pos - 1; low < c.low; i-- {
+		if c.buf[i]++; c.buf[i] != 0 {
+			break
+		}
+	}
+	binary.BigEndian.PutUint64(c.buf[c.pos:], low)
+	shift := spare(length)
+	c.low, c.length = low<<shift, length<<shift
+	c.pos += int(shift / 8)
+}
+
+// take narrows a decoder's interval.
+func (c *coder) take(start, length uint32) {
+	shift := spare(length)
+	c.value = uint32((uint64(c.value-start)<<32 | uint64(binary.BigEndian.Uint32(c.buf[c.pos:]))) << shift >> 32)
+	c.length = length << shift
+	c.pos += int(shift / 8)
+}
+
+// symbol codes s, one of size symbols, under the model in slot, which it makes on first use.
+func (c *coder) symbol(slot **model, size int, s uint32) uint32 {
+	m := *slot
+	if m == nil {
+		m = c.work.newModel(size, c.encoding)
+		*slot = m
+	}
+	unit := c.length >> symbolBits
+	if !c.encoding {
+		target := min(c.value/unit, 1<<symbolBits-1)
+		s = uint32(le.Uint16(m.buckets[2*(target>>(m.bucketShift&31)):]))
+		s += (uint32(m.symbols[s+1].start) - target - 1) >> 31
+		for uint32(m.symbols[s+1].start) <= target {
+			s++
+		}
+	}
+	start, end := uint32(m.symbols[s].start), uint32(m.symbols[s+1].start)
+	// The last symbol also gets what the division left over.
+	length := (end-start)*unit + c.length&(1<<symbolBits-1)&-(end>>symbolBits)
+	if c.encoding {
+		c.put(start*unit, length)
+	} else {
+		c.take(start*unit, length)
+	}
+	m.symbols[s].count++
+	if m.untilUpdate--; m.untilUpdate == 0 {
+		m.update(c.encoding)
+	}
+	return s
+}
+
+func (c *coder) byte(slot **model, b uint8) uint8 { return uint8(c.symbol(slot, 256, uint32(b))) }
+
+// byteFrom codes b as its difference from a prediction.
+func (c *coder) byteFrom(slot **model, predicted, b uint8) uint8 {
+	return predicted + uint8(c.symbol(slot, 256, uint32(b-predicted)))
+}
+
+func (c *coder) bit(m *bitModel, b uint32) uint32 {
+	if m.total == 0 {
+		*m = newBitModel
+	}
+	split := m.probability * (c.length >> bitBits)
+	if !c.encoding {
+		b = flag(c.value >= split)
+	}
+	start, length := split&-b, split+(c.length-2*split)&-b
+	if c.encoding {
+		c.put(start, length)
+	} else {
+		c.take(start, length)
+	}
+	m.zeros += 1 - b
+	if m.untilUpdate--; m.untilUpdate == 0 {
+		m.update()
+	}
+	return b
+}
+
+// raw codes the n low bits of v, all values being equally likely.
+func (c *coder) raw(n, v uint32) uint32 {
+	if n > 19 {
+		low := c.raw(16, v)
+		return c.raw(n-16, v>>16)<<16 | low
+	}
+	unit := c.length >> n
+	if c.encoding {
+		v &= 1<<n - 1
+		c.put(v*unit, unit)
+	} else {
+		v = c.value / unit
+		c.take(v*unit, unit)
+	}
+	return v
+}
+
+func (c *coder) raw64(v uint64) uint64 {
+	low := c.raw(32, uint32(v))
+	return uint64(c.raw(32, uint32(v>>32)))<<32 | uint64(low)
+}
+
+func flag(b bool) uint32 {
+	if b {
+		return 1
+	}
+	return 0
+}
