@@ -33,9 +33,10 @@ type Provenance struct {
 	MinDensity float64 `json:"min_density"`
 	MaxDensity float64 `json:"max_density"`
 
-	History    []Epoch        `json:"history"`
-	BestEpoch  int            `json:"best_epoch"` // the one whose weights the model has
-	Validation metrics.Scores `json:"validation"` // of that epoch, on every point
+	History    []Epoch            `json:"history"`
+	BestEpoch  int                `json:"best_epoch"`          // the one whose weights the model has
+	Validation metrics.Scores     `json:"validation"`          // of that epoch, on every point
+	Confusion  *metrics.Confusion `json:"confusion,omitempty"` // behind those scores
 }
 
 // Epoch is one point of the learning curves.

@@ -189,18 +189,19 @@ func (t *trainer) finishEpoch(ctx context.Context, epoch Epoch) error {
 		return err
 	}
 	defer predictor.Close()
-	scores, calibration, err := t.val.score(ctx, predictor, func(done, total int64) {
+	confusion, calibration, err := t.val.score(ctx, predictor, func(done, total int64) {
 		t.Progress(Progress{Stage: Validating, Done: done, Total: total})
 	})
 	if err != nil {
 		return err
 	}
+	scores := confusion.Scores()
 	epoch.OverallAccuracy, epoch.MeanIoU = scores.OverallAccuracy, scores.MeanIoU
 	best := &t.state.Best
 	improved := best.Training.BestEpoch == 0 || scores.OverallAccuracy > best.Training.Validation.OverallAccuracy
 	if improved {
 		best.state, best.Calibration = candidate.state, calibration
-		best.Training.BestEpoch, best.Training.Validation = epoch.Epoch, scores
+		best.Training.BestEpoch, best.Training.Validation, best.Training.Confusion = epoch.Epoch, scores, confusion
 	}
 	best.Training.History, t.state.EpochLoss = append(best.Training.History, epoch), 0
 	if err := t.save(); err != nil {

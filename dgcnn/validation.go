@@ -72,8 +72,8 @@ func (d *dataset) predict(ctx context.Context, predictor *Predictor, r *siteRegi
 	return prediction.Probabilities, labels[:len(prediction.Index)], err
 }
 
-// score labels every point of the dataset that has a class. It returns the scores and a calibration fitted to them.
-func (d *dataset) score(ctx context.Context, predictor *Predictor, progress func(done, total int64)) (metrics.Scores, fusion.Calibration, error) {
+// score labels every point of the dataset that has a class. It returns the counts and a calibration fitted to them.
+func (d *dataset) score(ctx context.Context, predictor *Predictor, progress func(done, total int64)) (*metrics.Confusion, fusion.Calibration, error) {
 	var (
 		lock      sync.Mutex
 		confusion = metrics.NewConfusion(predictor.config.Classes.Names())
@@ -111,12 +111,12 @@ func (d *dataset) score(ctx context.Context, predictor *Predictor, progress func
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return metrics.Scores{}, fusion.Calibration{}, err
+		return nil, fusion.Calibration{}, err
 	}
 	var all siteRegion
 	for _, r := range regions {
 		all.probabilities, all.truth = append(all.probabilities, r.probabilities...), append(all.truth, r.truth...)
 	}
 	calibration, err := fusion.Calibrate(all.probabilities, all.truth, classes)
-	return confusion.Scores(), calibration, err
+	return confusion, calibration, err
 }

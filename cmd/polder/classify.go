@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"runtime/debug"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/polder/polder/classify"
 	"github.com/polder/polder/internal/cloudio"
+	"github.com/polder/polder/internal/report"
 )
 
 func init() { register(classifyCommand) }
@@ -24,6 +26,7 @@ func classifyCommand() *cli.Command {
 			"each other their edges, and a rerun into the same folder skips the finished ones.",
 		Flags: slices.Concat(classifyFlags(), []cli.Flag{
 			shardFlag("write only part `i/n` of the tiles, with i from 0; the other tiles still lend"),
+			reportFlag("maps, class shares and the least certain places"),
 			jsonFlag(),
 		}),
 		Action: runClassify,
@@ -32,7 +35,7 @@ func classifyCommand() *cli.Command {
 
 func runClassify(c *cli.Context) error {
 	job, err := classifyJobOf(c)
-	if err != nil {
+	if err := cmp.Or(err, checkReport(c)); err != nil {
 		return err
 	}
 	job.tiles.Shard, job.tiles.Shards = shardOf(c)
@@ -51,20 +54,31 @@ func runClassify(c *cli.Context) error {
 
 	log := newClassifyLog(c, classifier, choice.Note)
 	job.tiles.Progress = log.progress
+	var confidence report.Confidence
+	if c.IsSet("report") {
+		job.tiles.Observe = confidence.Observe
+	}
+	finished := func(result classify.Result) {
+		log.tile(result)
+		confidence.Finish(result.Input, result.Status == classify.Failed)
+	}
 	var results []classify.Result
 	if writesOneFile(c) {
 		results = make([]classify.Result, 1)
 		if results[0], err = classifier.File(c.Context, job.inputs[0], job.output, job.tiles.FileOptions); err == nil {
-			log.tile(results[0])
+			finished(results[0])
 		}
 	} else {
-		job.tiles.Finished = log.tile
+		job.tiles.Finished = finished
 		results, err = classifier.Tiles(c.Context, job.inputs, job.output, job.tiles)
 	}
-	if logErr := log.end(results, err == nil || errors.Is(err, classify.ErrTilesFailed)); err == nil {
-		err = logErr
+	ranToEnd := err == nil || errors.Is(err, classify.ErrTilesFailed)
+	if err = cmp.Or(err, log.end(results, ranToEnd)); !ranToEnd {
+		return err
 	}
-	return err
+	return cmp.Or(err, saveReport(c, func() (*report.Page, error) {
+		return report.Classification(c.Context, job.output, results, classifier.Classes(), &confidence, cloudOptions(c))
+	}))
 }
 
 // writesOneFile goes by how the command is written, so that a glob that happens to match one tile still fills a folder.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/polder/polder/internal/atomicfile"
 	"github.com/polder/polder/internal/cloudio"
 	"github.com/polder/polder/internal/progress"
+	"github.com/polder/polder/internal/report"
 	"github.com/polder/polder/internal/table"
 )
 
@@ -47,6 +49,7 @@ func trainCommand() *cli.Command {
 		&cli.StringSliceFlag{Name: "weight", Usage: "draw W times as often from the clouds whose names match, given as `GLOB=W`; may be repeated"},
 		&cli.BoolFlag{Name: "allow-overlap", Usage: "accept training and validation clouds that share coordinates"},
 		&cli.StringFlag{Name: "temp-dir", TakesFile: true, DefaultText: "beside the output", Usage: "cache the data in `FOLDER`"},
+		reportFlag("the learning curves and validation scores"),
 		jsonFlag(),
 	}
 	return &cli.Command{
@@ -60,7 +63,7 @@ func trainCommand() *cli.Command {
 
 func runTrain(c *cli.Context) error {
 	job, err := trainingJob(c)
-	if err != nil {
+	if err := cmp.Or(err, checkReport(c)); err != nil {
 		return err
 	}
 	choice, err := chooseDevices(c, true)
@@ -76,6 +79,9 @@ func runTrain(c *cli.Context) error {
 		notef(c, "repeat the command with --resume to go on from %s", dgcnn.CheckpointPath(job.Output))
 	}
 	if err != nil {
+		return err
+	}
+	if err := saveReport(c, func() (*report.Page, error) { return report.Training(job.Output, model) }); err != nil {
 		return err
 	}
 	if c.Bool("json") {

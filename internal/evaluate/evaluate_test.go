@@ -30,7 +30,7 @@ func save(t *testing.T, name string, b *cloudio.Batch) string {
 func TestStreamedScoresEqualThoseInMemory(t *testing.T) {
 	b := townBatch(120) // several chunks, of other lengths in LAS than in LAZ
 	b.Class[0], b.Class[1], b.Class[2], b.Withheld[3] = 7, 7, 65, true
-	truth, trueCodes := save(t, "a.las", b), slices.Clone(b.Class)
+	truth, trueCodes := save(t, "a.laz", b), slices.Clone(b.Class)
 	for i := 0; i < b.Len(); i += 7 {
 		b.Class[i] = uint8(i % 11)
 	}
@@ -53,11 +53,11 @@ func TestStreamedScoresEqualThoseInMemory(t *testing.T) {
 }
 
 func TestCloudsThatCannotBeScoredAreRefused(t *testing.T) {
-	truth := save(t, "a.las", townBatch(20))
+	truth := save(t, "a.laz", townBatch(20))
 	moved, unclassified := townBatch(20), townBatch(20)
 	moved.Z[moved.Len()-1] += 0.001
 	clear(unclassified.Class)
-	cut := save(t, "cut.las", townBatch(20))
+	cut := save(t, "cut.laz", townBatch(20))
 	if err := os.Truncate(cut, 3000); err != nil {
 		t.Fatal(err)
 	}

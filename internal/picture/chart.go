@@ -5,6 +5,7 @@ import (
 	"image"
 	"image/color"
 	"math"
+	"slices"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -26,8 +27,17 @@ type Series struct {
 	Colour color.Color // nil takes the next of a fixed few
 }
 
+// Add extends the line of that name, which it starts if need be.
+func (c *Chart) Add(name string, x, y float64) {
+	at := slices.IndexFunc(c.Series, func(s Series) bool { return s.Name == name })
+	if at < 0 {
+		at, c.Series = len(c.Series), append(c.Series, Series{Name: name})
+	}
+	c.Series[at].X, c.Series[at].Y = append(c.Series[at].X, x), append(c.Series[at].Y, y)
+}
+
 // Draw draws the chart, 960 by 640 pixels.
-func (c Chart) Draw() (*Picture, error) {
+func (c *Chart) Draw() (*Picture, error) {
 	p := plot.New()
 	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = c.Title, c.XLabel, c.YLabel
 	p.Title.TextStyle.Font.Variant, p.Legend.TextStyle.Font.Variant = "Sans", "Sans"
@@ -47,7 +57,7 @@ func (c Chart) Draw() (*Picture, error) {
 			return nil, err
 		}
 		if line.Color, line.Width = series.Colour, 1.5; line.Color == nil {
-			line.Color = rgb([...]uint32{0x2b6cb0, 0xdd6b20, 0x2f855a, 0x805ad5, 0xc53030}[i%5])
+			line.Color = rgb([...]uint32{0x2b6cb0, 0xdd6b20, 0x2f855a, 0x805ad5, 0xc53030, 0x22282e, 0x35b8c4, 0xb7a000, 0xd37295}[i%9])
 		}
 		if p.Add(line); len(series.X) <= fewPoints {
 			dots.Shape, dots.Color = draw.CircleGlyph{}, line.Color

@@ -14,7 +14,7 @@ import (
 
 // Evaluation reports scores, and maps the errors of the tiles that have the most.
 func Evaluation(ctx context.Context, subject string, result *evaluate.Result, classes metrics.Classes, opts cloudio.Options) (*Page, error) {
-	page := &Page{Title: "Evaluation", Subject: subject, Figures: headline(result.Scores), Sections: []Section{ScoreSection("Scores", result, classes)}}
+	page := &Page{Title: "Evaluation", Subject: subject, Figures: headline(result.Scores), Sections: []Section{scoreSection("Scores", result, classes)}}
 	wrong := func(t evaluate.Tile) float64 { return float64(t.Points) * float64(1-t.OverallAccuracy) }
 	sorted := *result
 	sorted.Tiles = slices.SortedStableFunc(slices.Values(result.Tiles), func(a, b evaluate.Tile) int { return cmp.Compare(wrong(b), wrong(a)) })
@@ -43,9 +43,9 @@ func headline(scores metrics.Scores) []Figure {
 	}
 }
 
-// ScoreSection shows class shares, the confusion matrix and each class's scores. A class that is not among
+// scoreSection shows class shares, the confusion matrix and each class's scores. A class that is not among
 // classes, which give the colours, gets a spare one.
-func ScoreSection(heading string, result *evaluate.Result, classes metrics.Classes) Section {
+func scoreSection(heading string, result *evaluate.Result, classes metrics.Classes) Section {
 	truth, predicted := Shares{Name: "True"}, Shares{Name: "Predicted"}
 	for i, class := range result.Classes {
 		_, colour := picture.Style(uint8(128+i), nil)

@@ -122,12 +122,14 @@ func percent(shares Shares, part Part) string {
 // tint returns the background of a count in a confusion matrix: green on the diagonal and red off it.
 func tint(row []any, rowIndex, column int) string {
 	var total int64
-	for _, cell := range row[1:] {
-		total += cell.(int64)
+	for _, cell := range row {
+		count, _ := cell.(int64)
+		total += count
 	}
+	count, _ := row[column].(int64)
 	hue := "#d0101c"
 	if column == rowIndex {
 		hue = "#2f855a"
 	}
-	return fmt.Sprintf("%s%02x", hue, int(120*math.Sqrt(float64(row[column].(int64))/float64(max(1, total)))))
+	return fmt.Sprintf("%s%02x", hue, int(120*math.Sqrt(float64(count)/float64(max(1, total)))))
 }
