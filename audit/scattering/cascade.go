@@ -28,7 +28,7 @@ var cascades = sync.Pool{New: func() any { return new(cascade) }}
 func scatter(ctx context.Context, pixels []float32, width, height int, kind Kind, emit func(values []float32)) error {
 	c := cascades.Get().(*cascade)
 	defer cascades.Put(c)
-	c.bank, c.emit = bankFor(paddedLength(width), paddedLength(height)), emit
+	c.bank, c.emit, c.cancelled = bankFor(ctx, paddedLength(width), paddedLength(height)), emit, ctx.Done()
 
 	c.pad(pixels, width, height)
 	c.smooth(&c.spectrum, 0)
@@ -57,7 +57,7 @@ func scatter(ctx context.Context, pixels []float32, width, height int, kind Kind
 			return err
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
 func (c *cascade) emitSecondOrder(ctx context.Context, level int) error {

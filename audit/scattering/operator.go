@@ -77,8 +77,10 @@ func nextRadix(n int) int {
 
 // lineWork holds the buffers for applying operators.
 type lineWork struct {
-	between plane
-	strips  [2]plane
+	// When cancelled is closed, operators stop and leave their results undefined.
+	cancelled <-chan struct{}
+	between   plane
+	strips    [2]plane
 }
 
 // apply maps src's columns by down and its rows by across, into dst, which may be src.
@@ -92,6 +94,11 @@ func (w *lineWork) apply(dst, src *plane, across, down operator) {
 // lines takes each strip of lines through all stages while it is in the cache.
 func (w *lineWork) lines(o operator, dst, src simd.Lines, count int) {
 	for line := 0; line < count; {
+		select {
+		case <-w.cancelled:
+			return
+		default:
+		}
 		// The last strip overlaps the one before. Lines too few for a strip go one by one.
 		first, advance := min(line, count-simd.Strip), simd.Strip
 		from, last := src, dst

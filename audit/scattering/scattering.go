@@ -60,7 +60,11 @@ func Features(ctx context.Context, pixels []float32, width, height int, kind Kin
 		return nil, fmt.Errorf("scattering: pixel %d is %g; fill the image's gaps first", i, pixels[i])
 	}
 	features := make([]float32, 0, kind.Len())
-	err := scatter(ctx, pixels, width, height, kind, func(values []float32) { features = appendStatistics(features, values) })
+	err := scatter(ctx, pixels, width, height, kind, func(values []float32) {
+		if ctx.Err() == nil { // or else the values are undefined
+			features = appendStatistics(features, values)
+		}
+	})
 	if err != nil {
 		return nil, err
 	}
