@@ -3,6 +3,8 @@ package las
 import (
 	"bytes"
 	"io"
+	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -53,4 +55,74 @@ func rewritten(t testing.TB, file []byte, edit Edit) []byte {
 	var out memFile
 	must(t, openBytes(t, file).Rewrite(t.Context(), &out, edit))
 	return out.data
+}
+
+// sample returns a file of n seeded points with extra undescribed bytes each, and the points.
+func sample(t testing.TB, format uint8, extra, n int, encoding Encoding) (file, points []byte) {
+	t.Helper()
+	h, err := NewHeader(format)
+	must(t, err)
+	h.Encoding, h.RecordLength = encoding, h.RecordLength+extra
+	records := wildPoints(t, h, n, uint64(format))
+	return written(t, h, records), records.Bytes()
+}
+
+func written(t testing.TB, h *Header, records Records) []byte {
+	t.Helper()
+	var out memFile
+	w, err := NewWriter(t.Context(), &out, h, WriteOptions{})
+	must(t, err)
+	must(t, w.Write(records))
+	must(t, w.Close())
+	return out.data
+}
+
+// wildPoints reaches every branch of the codec: each point is the last with some bytes nudged and some random,
+// and time runs in interleaved sequences with steps of all sizes.
+func wildPoints(t testing.TB, h *Header, n int, seed uint64) Records {
+	records, err := h.NewRecords(n)
+	must(t, err)
+	random := rand.New(rand.NewPCG(seed, 1))
+	point := make([]byte, h.RecordLength)
+	times, line := [6]uint64{1 << 62, 1<<62 + 1<<40, 1<<62 + 2<<40, 1 << 61, 1 << 60, 1 << 59}, 0
+	for i := range n {
+		for range random.IntN(len(point) / 2) {
+			if at := random.IntN(len(point)); random.IntN(3) == 0 {
+				point[at] = byte(random.Uint32())
+			} else {
+				point[at] += byte(random.IntN(3) - 1)
+			}
+		}
+		if at := timeOffsets[h.Format]; at != 0 {
+			if random.IntN(30) == 0 {
+				line = random.IntN(len(times))
+			}
+			steps := []int{0, 0, 100, 100, 100, 101, 300, 2000, 7, -200, -5000, 90_000, 1 << random.IntN(34)}
+			times[line] += uint64(steps[random.IntN(len(steps))])
+			le.PutUint64(point[at:], times[line])
+		}
+		if at := colourOffsets[h.Format]; at != 0 && random.IntN(10) == 0 {
+			copy(point[at+2:], point[at:at+2])
+			copy(point[at+4:], point[at:at+2])
+		}
+		if at := formatLengths[h.Format] - 28; slices.Contains([]uint8{4, 5, 9, 10}, h.Format) && i > 0 && random.IntN(4) == 0 {
+			last := records.At(i - 1).data
+			le.PutUint64(point[at:], le.Uint64(last[at:])+uint64(le.Uint32(last[at+8:])))
+		}
+		copy(records.At(i).data, point)
+	}
+	return records
+}
+
+// relabel gives point i the class i%29 and the value i/4 in each extra dimension.
+func relabel(encoding Encoding, extra ...string) Edit {
+	return Edit{Encoding: encoding, Extra: extra, Fill: func(first int64, classes []uint8, extra [][]float32) error {
+		for i := range classes {
+			classes[i] = uint8((first + int64(i)) % 29)
+			for d := range extra {
+				extra[d][i] = float32(first+int64(i)) / 4
+			}
+		}
+		return nil
+	}}
 }

@@ -30,6 +30,8 @@ type Info struct {
 	Min [3]float64 `json:"min"`
 	Max [3]float64 `json:"max"`
 	CRS string     `json:"crs"` // empty if none is stated
+	// EPSG is the code of the horizontal system, or 0.
+	EPSG int `json:"epsg,omitempty"`
 	// Units is for people, such as "metres (assumed)".
 	Units string `json:"units"`
 	// Metres per unit of the file's X and Y, and of its Z.

@@ -35,6 +35,14 @@ func (f *File) openLAS() (las.CRS, error) {
 	return h.CRS(), nil
 }
 
+// StepMetres returns the step in which the file stores an axis (0 to 2), or 0 for a format that states none.
+func (f *File) StepMetres(axis int) float64 {
+	if s, isLAS := f.source.(lasSource); isLAS {
+		return math.Abs(s.Header().Scale[axis]) * [3]float64{f.Horizontal, f.Horizontal, f.Vertical}[axis]
+	}
+	return 0
+}
+
 // isCoordinate is false for NaN too.
 func isCoordinate(v float64) bool { return math.Abs(v) < 1e30 }
 

@@ -57,7 +57,7 @@ const reproject = "reproject it to a map projection in metres, for example with 
 
 // settleUnits fills in the units and converts the bounds. It returns why the cloud cannot be used, if it cannot.
 func (info *Info) settleUnits(stated las.CRS, override *las.CRS) error {
-	info.CRS, info.Horizontal, info.Vertical = stated.Name, 1, 1
+	info.CRS, info.EPSG, info.Horizontal, info.Vertical = stated.Name, stated.EPSG, 1, 1
 	note := ""
 	switch {
 	case override != nil:
@@ -65,10 +65,10 @@ func (info *Info) settleUnits(stated las.CRS, override *las.CRS) error {
 	case stated.Geographic:
 		info.Units = "degrees"
 		return errors.New("the coordinates are in degrees; " + reproject)
-	case stated.Geocentric:
+	case stated.Geocentric && info.liesOnTheGlobe():
 		info.Units = "geocentric"
 		return errors.New("the coordinates are geocentric, so Z is no height; " + reproject)
-	case stated.Horizontal == 0 && info.looksLikeDegrees():
+	case info.looksLikeDegrees():
 		info.Units = "degrees (judged by the bounds)"
 		return errors.New("the coordinates look like degrees; " + reproject)
 	case stated.Horizontal == 0:
@@ -85,6 +85,12 @@ func (info *Info) settleUnits(stated las.CRS, override *las.CRS) error {
 		info.Max[axis] *= factor
 	}
 	return nil
+}
+
+// liesOnTheGlobe tells truly geocentric coordinates from the map coordinates that some files label so.
+func (info *Info) liesOnTheGlobe() bool {
+	radius := math.Hypot(math.Hypot(info.Min[0], info.Min[1]), info.Min[2])
+	return radius > 6.34e6 && radius < 6.40e6
 }
 
 // looksLikeDegrees recognises bounds that, in metres, would be a needle standing near the origin but not on it.
