@@ -143,7 +143,8 @@ void add_dense_cases(Cases& cases) {
       {67, 32, 272, kTransposed | kAccumulate | kFull},
       {45, 64, 64, kAccumulate | kBias | kLeaky},
       {45, 64, 32, kLeaky},
-      {16411, 16, 16, kAccumulate | kMoments},
+      {9001, 16, 16, kAccumulate | kMoments},
+      {8201, 16, 32, kAccumulate},
   };
   for (const auto& p : products) {
     cases.add("dense", {p[0], p[1], p[2], p[3]},

@@ -107,6 +107,18 @@ void check_knn(Device& device, Random& random, Cloud cloud, int dims, int k, con
   }
 }
 
+// Diverged weights can put anything into a search. Its neighbours then mean nothing, but they are still
+// followed.
+void check_not_finite(Device& device, Random& random, int dims) {
+  const int rows = 150, k = 9;
+  Table points = random.table(2 * rows, dims);
+  for (int r = 0; r < 2 * rows; r += 7) points(r, r % dims) = r < rows ? NAN : r % 2 ? INFINITY : -INFINITY;
+  const Ints index = search(device, points, {0, rows, 2 * rows}, k, false, false).index;
+  for (size_t e = 0; e < index.size(); e++) {
+    if (index[e] < 0 || index[e] / rows != int(e) / k / rows) fail("row %d leaves its block", int(e) / k);
+  }
+}
+
 }  // namespace
 
 void add_knn_cases(Cases& cases) {
@@ -125,6 +137,7 @@ void add_knn_cases(Cases& cases) {
     add("on a line", Cloud::kLine, dims, 7, {333, 9});
     add("tiny", Cloud::kTiny, dims, 5, {140, 9});
     add("overflowing", Cloud::kOverflowing, dims, 9, {150, 12});
+    cases.add("knn not finite", {dims}, [=](Device& d, Random& r) { check_not_finite(d, r, dims); });
   }
   for (int dims : {1, 2, 4, 9, 16, 37, 128, 255}) add("width", Cloud::kUniform, dims, 11, {141, 37});
   add("many blocks", Cloud::kUniform, 3, 4, Ints(70, 6));

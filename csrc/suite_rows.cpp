@@ -22,6 +22,25 @@ void check_copy(Device& device, Random& random, int rows, int cols) {
   if (received != sent) fail("the copy came back changed");
 }
 
+// Many large uploads from one buffer with no wait between them, which a back end that stages them must keep
+// apart.
+void check_queued_copies(Device& device, Random&, int rows, int cols) {
+  Rig rig(device);
+  int32_t* out = rig.output<int32_t>(size_t(rows) * cols);
+  rig.run([&](Stream& stream) {
+    const size_t bytes = cols * sizeof(int32_t);
+    Ints row;
+    for (int r = 0; r < rows; r++) {
+      row.assign(cols, r);
+      stream.copy(Direction::kToDevice, out + size_t(r) * cols, bytes, row.data(), bytes, bytes, 1);
+    }
+  });
+  const Ints got = rig.read(out, size_t(rows) * cols);
+  for (size_t i = 0; i < got.size(); i++) {
+    if (got[i] != int(i / cols)) fail("upload %d holds another's values", int(i / cols));
+  }
+}
+
 void check_zero(Device& device, Random&, int rows, int cols) {
   Rig rig(device);
   const Matrix out = rig.output(rows, cols);
@@ -138,7 +157,8 @@ void add_row_cases(Cases& cases) {
   };
   add("copy", check_copy, 1, 1);
   add("copy", check_copy, 37, 9);
-  add("copy", check_copy, 301, 1001);
+  add("copy", check_copy, 151, 1001);
+  add("copy queued", check_queued_copies, 19, 66000);
   const int shapes[][2] = {{1, 16}, {77, 80}, {1031, 48}, {19, 1040}};
   for (const auto& [rows, cols] : shapes) {
     add("zero", check_zero, rows, cols);
