@@ -67,7 +67,7 @@ func Draw(ctx context.Context, source Source, opts Options) (*Picture, error) {
 	if opts.Section != nil {
 		d.spread(1.5, 1.5)
 	} else {
-		radius := 0.8 * spacing
+		radius := 0.9 * spacing
 		d.spread(radius, max(radius, min(3.5*spacing, 2/d.metres)))
 		d.fillPinholes()
 		light = d.light(max(1, int(radius+0.5)))

@@ -1,6 +1,7 @@
 package picture
 
 import (
+	"iter"
 	"math"
 	"slices"
 )
@@ -66,31 +67,45 @@ func (r *raster) spacing() float64 {
 	}
 }
 
-// spread widens each filled pixel to a disc. Water, which returns few pulses, gets a radius of its own.
+// spread widens each filled pixel to a disc. Water, which returns few pulses, then also takes the pixels within
+// waterRadius that are still empty.
 func (r *raster) spread(radius, waterRadius float64) {
 	wide := make([]pixel, len(r.pixels))
 	land, water := disc(radius), disc(waterRadius)
-	for row := range r.height {
-		for column := range r.width {
-			p := &r.pixels[row*r.width+column]
-			if !p.filled {
-				continue
-			}
-			halfWidths := land
-			if p.code == waterCode {
-				halfWidths = water
-			}
-			reach := len(halfWidths) - 1
-			for y := max(0, row-reach); y <= min(r.height-1, row+reach); y++ {
-				half := halfWidths[max(y-row, row-y)]
-				line := wide[y*r.width+max(0, column-half) : y*r.width+min(r.width, column+half+1)]
+	for at := range r.pixels {
+		if p := &r.pixels[at]; p.filled {
+			for line := range r.discRows(wide, at, land) {
 				for x := range line {
 					line[x].merge(p)
 				}
 			}
 		}
 	}
+	for at, p := range r.pixels {
+		if p.filled && p.code == waterCode {
+			for line := range r.discRows(wide, at, water) {
+				for x := range line {
+					if !line[x].filled {
+						line[x] = p
+					}
+				}
+			}
+		}
+	}
 	r.pixels = wide
+}
+
+// discRows yields the parts of the rows of pixels that a disc around one of them covers.
+func (r *raster) discRows(pixels []pixel, at int, halfWidths []int) iter.Seq[[]pixel] {
+	return func(yield func([]pixel) bool) {
+		row, column, reach := at/r.width, at%r.width, len(halfWidths)-1
+		for y := max(0, row-reach); y <= min(r.height-1, row+reach); y++ {
+			half := halfWidths[max(y-row, row-y)]
+			if !yield(pixels[y*r.width+max(0, column-half) : y*r.width+min(r.width, column+half+1)]) {
+				return
+			}
+		}
+	}
 }
 
 // fillPinholes gives an empty pixel that is mostly surrounded the farthest of its neighbours.
