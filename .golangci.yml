@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [peers]
+  build-tags: [cluster, peers]
 linters:
   default: standard
   enable: [errorlint, misspell, nilerr, revive, unconvert, unparam]

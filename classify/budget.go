@@ -17,7 +17,7 @@ const (
 	cellBytes     = 400      // the bookkeeping of one occupied cell
 	usualDensity  = 16       // points per m²; the room for garbage absorbs denser blocks
 	// Below this size, the margins that regions read twice cost more than running regions side by side gains.
-	worthwhileRegionBytes = 400 << 20
+	worthwhileRegionBytes = 200 << 20
 )
 
 // budget divides the memory cap. Of what the workers leave, spools get 15%, regions 60% and garbage the rest.
@@ -46,12 +46,9 @@ func divideMemory(opts Options) (*budget, error) {
 	b.spools, b.maxCells = spool.NewPool(rest/100*15), int(rest/100*10/cellBytes)
 	b.regions = semaphore.NewWeighted(b.maxRegion)
 
-	// Loading and sorting a region takes one thread, which matters once the labelling itself is spread wide.
-	sideBySide := int64(len(opts.Devices))
-	if workers > 4 {
-		sideBySide *= 2
-	}
-	b.aimRegion = b.maxRegion / max(1, min(sideBySide, max(int64(len(opts.Devices)), b.maxRegion/worthwhileRegionBytes)))
+	// Loading and sorting a region takes one thread, so each device has one on the way while it labels another.
+	devices := int64(len(opts.Devices))
+	b.aimRegion = b.maxRegion / max(devices, min(2*devices, threads, b.maxRegion/worthwhileRegionBytes))
 
 	const loaded, indexed = 28 + 8 + 1, 24 // a point with its index and Wanted flag; a predictor's own copy
 	rowBytes := int64(4 * len(opts.Models[0].Config.Classes))

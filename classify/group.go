@@ -27,8 +27,8 @@ func (r *run) formGroups(tiles []*tile) [][]*tile {
 	if len(tiles) == 0 {
 		return nil
 	}
-	// Enough groups for every device, and none larger than a region.
-	limit := min(maxGroupPoints, pointsIn(tiles)/int64(len(r.teams)), r.budget.aimRegion/r.budget.pointBytes)
+	// Enough groups for every device, and none too large for memory.
+	limit := min(maxGroupPoints, pointsIn(tiles)/int64(len(r.teams)), r.budget.maxRegion/r.budget.pointBytes)
 	var groups [][]*tile
 	var split func([]*tile)
 	split = func(tiles []*tile) {
@@ -135,12 +135,14 @@ func (r *run) judgeGroup(ctx context.Context, group []*tile, firsts map[*tile]in
 	if err := r.borrow(ctx, s, group); err != nil {
 		return err
 	}
-	return r.label(ctx, &labelling{store: s, meter: meter, turn: r.turn, accept: func(v verdicts) error {
+	work := &labelling{store: s, meter: meter, turn: r.turn, codesOnly: !r.Probabilities && r.Observe == nil}
+	work.accept = func(v verdicts) error {
 		if r.Observe != nil {
 			r.observe(v, group, firsts)
 		}
 		return answers.accept(v)
-	}})
+	}
+	return r.label(ctx, work)
 }
 
 func (r *run) observe(v verdicts, group []*tile, firsts map[*tile]int64) {

@@ -22,11 +22,12 @@ type verdicts struct {
 
 // labelling is the work on one store.
 type labelling struct {
-	store    *store
-	meter    *meter
-	turn     chan struct{} // is held while regions are started, so that earlier work finishes first; may be nil
-	accept   func(verdicts) error
-	acceptMu sync.Mutex
+	store     *store
+	meter     *meter
+	turn      chan struct{} // is held while regions are started, so that earlier work finishes first; may be nil
+	accept    func(verdicts) error
+	codesOnly bool // accept has no use for probabilities
+	acceptMu  sync.Mutex
 }
 
 // label has the models judge every point in the store that has an index.
@@ -84,7 +85,7 @@ func (c *Classifier) labelRegion(ctx context.Context, work *labelling, r *region
 	}
 	const run = 1 << 14 // fusing in runs spares a second copy of all probabilities
 	for from, total := 0, len(predictions[0].Index); from < total; from += run {
-		v, err := c.judge(predictions, indices, from, min(from+run, total))
+		v, err := c.judge(predictions, indices, from, min(from+run, total), work.codesOnly)
 		if err == nil {
 			v.points, v.rows = input.Points, predictions[0].Index[from:][:len(v.indices)]
 			work.acceptMu.Lock()
@@ -116,17 +117,24 @@ func (r *region) load(s *store) (input dgcnn.Region, indices []int64, err error)
 }
 
 // judge fuses rows [from, to) of the models' predictions, which are for the same points in the same order.
-func (c *Classifier) judge(predictions []dgcnn.Prediction, indices []int64, from, to int) (v verdicts, err error) {
+func (c *Classifier) judge(predictions []dgcnn.Prediction, indices []int64, from, to int, codesOnly bool) (v verdicts, err error) {
 	classes := c.classes()
 	members := make([]fusion.Member, len(predictions))
 	for i, prediction := range predictions {
 		members[i].Probabilities = prediction.Probabilities[from*len(classes) : to*len(classes)]
 		members[i].Calibration = c.opts.Models[i].Calibration
 	}
-	if v.probabilities, err = fusion.Fuse(c.opts.Fusion, len(classes), members...); err != nil {
-		return v, err
+	lone := len(members) == 1
+	if !lone || !codesOnly {
+		if v.probabilities, err = fusion.Fuse(c.opts.Fusion, len(classes), members...); err != nil {
+			return v, err
+		}
 	}
-	labels, err := fusion.Labels(v.probabilities, len(classes))
+	deciding := v.probabilities
+	if lone {
+		deciding = members[0].Probabilities // calibrating them changes no label
+	}
+	labels, err := fusion.Labels(deciding, len(classes))
 	v.indices, v.codes = make([]int64, len(labels)), make([]uint8, len(labels))
 	for i, label := range labels {
 		v.indices[i], v.codes[i] = indices[predictions[0].Index[from+i]], classes[label].Code

@@ -65,10 +65,12 @@ func (l lattice) covering(r cloud.Rect) span {
 }
 
 // needs returns the area whose points can influence a label in inner.
-func (l lattice) needs(inner cloud.Rect) cloud.Rect {
+func (l lattice) needs(inner cloud.Rect) cloud.Rect { return l.widest(cloud.Preparation.Needs, inner) }
+
+func (l lattice) widest(grow func(cloud.Preparation, cloud.Rect) cloud.Rect, inner cloud.Rect) cloud.Rect {
 	r := inner
 	for _, model := range l.models {
-		n := model.Needs(inner)
+		n := grow(model.Config.Preparation, inner)
 		r = cloud.Rect{MinX: min(r.MinX, n.MinX), MinY: min(r.MinY, n.MinY), MaxX: max(r.MaxX, n.MaxX), MaxY: max(r.MaxY, n.MaxY)}
 	}
 	return r

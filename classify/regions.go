@@ -11,15 +11,23 @@ import (
 
 // region is an area that is labelled in one go.
 type region struct {
-	inner, needs cloud.Rect
-	cells        []cellCount // the occupied cells that needs touches
-	points       int64       // at most this many lie in needs
+	inner  cloud.Rect
+	full   cloud.Rect  // every point is loaded here; beyond it, only the lowest of each square metre
+	cells  []cellCount // the occupied cells that it needs
+	points int64       // at most this many are loaded
 }
 
 type cellCount struct {
 	cell
 	count int64
 }
+
+// Unless blocks blend, so that cuts compute some twice, a region larger than both of these gains nothing: fresh
+// memory costs more than its margin does.
+const (
+	ampleCells  = 64
+	amplePoints = 2 << 20
+)
 
 // planRegions covers the wanted points with regions that fit the budget. It looks at occupied cells only, so a
 // stray point far away costs nothing.
@@ -50,20 +58,26 @@ func planRegions(s *store, b *budget) ([]region, error) {
 	return regions, nil
 }
 
-// cutRegions appends regions for the wanted cells, of at most limit points unless they are a single cell.
+// cutRegions appends regions for the wanted cells, of at most `most` points unless they are a single cell.
 // around holds at least the cells that they need.
-func (l lattice) cutRegions(regions []region, wanted, around []cellCount, limit int64) []region {
+func (l lattice) cutRegions(regions []region, wanted, around []cellCount, most int64) []region {
 	bounds := span{wanted[0].cell, wanted[0].cell}
 	for _, c := range wanted {
 		bounds = bounds.with(c.cell)
 	}
 	r := region{inner: l.area(bounds)}
-	r.needs = l.needs(r.inner)
-	needed := l.covering(r.needs)
+	r.full = l.widest(cloud.Preparation.NeedsInFull, r.inner)
+	needed, inFull := l.covering(l.needs(r.inner)), l.covering(r.full)
 	for _, c := range around {
-		if needed.holds(c.cell) {
+		if inFull.holds(c.cell) {
 			r.cells, r.points = append(r.cells, c), r.points+c.count
+		} else if needed.holds(c.cell) {
+			r.cells, r.points = append(r.cells, c), r.points+min(c.count, l.metresAcross()*l.metresAcross())
 		}
+	}
+	limit := most
+	if len(wanted) > ampleCells && l.offset == 0 {
+		limit = min(most, amplePoints)
 	}
 	if r.points <= limit || len(wanted) == 1 {
 		return append(regions, r)
@@ -77,8 +91,8 @@ func (l lattice) cutRegions(regions []region, wanted, around []cellCount, limit 
 	// Halving would make four regions where three will do.
 	pieces := (r.points + limit - 1) / limit
 	at := cutNear(wanted, along, float64(pieces/2)/float64(pieces))
-	regions = l.cutRegions(regions, wanted[:at], r.cells, limit)
-	return l.cutRegions(regions, wanted[at:], r.cells, limit)
+	regions = l.cutRegions(regions, wanted[:at], r.cells, most)
+	return l.cutRegions(regions, wanted[at:], r.cells, most)
 }
 
 // cutNear returns the place between two rows of sorted cells that leaves closest to share of the points before it.
@@ -97,20 +111,41 @@ func cutNear(cells []cellCount, row func(cellCount) int64, share float64) (at in
 	return at
 }
 
-// visit calls f for each point that the region needs.
+// metresAcross is the most squares of the world's metre grid that a cell touches along one side.
+func (l lattice) metresAcross() int64 { return l.size/1000 + 2 }
+
+// visit calls f for each point that the region loads.
 func (r *region) visit(s *store, f func(*point)) error {
-	minX, minY := cloud.Millimetres(r.needs.MinX), cloud.Millimetres(r.needs.MinY)
-	maxX, maxY := cloud.Millimetres(r.needs.MaxX), cloud.Millimetres(r.needs.MaxY)
+	minX, minY := cloud.Millimetres(r.full.MinX), cloud.Millimetres(r.full.MinY)
+	maxX, maxY := cloud.Millimetres(r.full.MaxX), cloud.Millimetres(r.full.MaxY)
+	across := s.metresAcross()
+	var lowest []point
+	places := make([]int32, across*across) // in lowest, from 1
 	for _, c := range r.cells {
+		x, y := s.corner(c.cell)
+		first := cloud.SquareAt(x, y, 1000)
+		placeOf := func(p *point) *int32 {
+			return &places[uint64(p.y-first.Y*1000)/1000*uint64(across)+uint64(p.x-first.X*1000)/1000]
+		}
 		err := s.read(c.cell, func(p *point) error {
 			if p.x >= minX && p.x <= maxX && p.y >= minY && p.y <= maxY {
 				f(p)
+			} else if place := placeOf(p); *place == 0 {
+				lowest = append(lowest, *p)
+				*place = int32(len(lowest))
+			} else if held := &lowest[*place-1]; p.z < held.z || p.z == held.z && p.intensity < held.intensity {
+				*held = *p
 			}
 			return nil
 		})
 		if err != nil {
 			return err
 		}
+		for i := range lowest {
+			f(&lowest[i])
+			*placeOf(&lowest[i]) = 0
+		}
+		lowest = lowest[:0]
 	}
 	return nil
 }

@@ -20,16 +20,19 @@ type point struct {
 const (
 	noIndex = 1<<40 - 1
 
-	maxMetres       = 1e9
-	maxHeightMetres = 1e6
+	maxMetres       = 1e12
+	maxHeightMetres = 2e6 // greater heights are stored as this, which the models cannot tell apart either
 )
 
 // pointOf returns point i as context. first is the index in the file of point 0, for messages.
 func pointOf(points *cloud.Points, i int, first int64) (point, error) {
 	x, y, z := points.X[i], points.Y[i], points.Z[i]
-	if usable := math.Abs(x) < maxMetres && math.Abs(y) < maxMetres && math.Abs(z) < maxHeightMetres; !usable {
-		return point{}, fmt.Errorf("point %d lies at (%g, %g, %g); X and Y must be within %g m of zero, and Z within %g m",
-			first+int64(i), x, y, z, maxMetres, maxHeightMetres)
+	if usable := math.Abs(x) < maxMetres && math.Abs(y) < maxMetres && math.Abs(z) < maxMetres; !usable {
+		return point{}, fmt.Errorf("point %d lies at (%g, %g, %g); coordinates must be finite and within %g m",
+			first+int64(i), x, y, z, maxMetres)
+	}
+	if math.Abs(z) > maxHeightMetres {
+		z = math.Copysign(maxHeightMetres, z)
 	}
 	p := point{x: cloud.Millimetres(x), y: cloud.Millimetres(y), z: cloud.Millimetres(z), index: noIndex}
 	if len(points.Intensity) > 0 {

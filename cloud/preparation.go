@@ -92,6 +92,15 @@ func (p Preparation) Needs(inner Rect) Rect {
 	return Rect{down(inner.MinX), down(inner.MinY), up(inner.MaxX), up(inner.MaxY)}.Grow(p.beyondBlock())
 }
 
+// NeedsInFull returns the part of Needs in which every point counts. In the rest only the lowest point of each
+// square metre does, the least intense one if several are equally low.
+func (p Preparation) NeedsInFull(inner Rect) Rect {
+	if Millimetres(p.BlockSize)%1000 == 0 { // or the blocks' square metres are not the world's
+		p.Context = 0
+	}
+	return p.Needs(inner)
+}
+
 // Reach returns the most by which Needs grows an area.
 func (p Preparation) Reach() float64 { return p.Blend + p.BlockSize + p.beyondBlock() }
 
