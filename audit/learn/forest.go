@@ -130,9 +130,5 @@ func (f *Forest) Predict(x []float32) (float64, error) {
 	if len(x) != f.features {
 		return 0, fmt.Errorf("learn: the sample has %d features, but the forest was trained on %d", len(x), f.features)
 	}
-	votes := 0.0
-	for _, t := range f.trees {
-		votes += float64(t.vote(x))
-	}
-	return f.Calibration.probability(logOdds(votes, len(f.trees))), nil
+	return f.Calibration.probability(logOdds(sumVotes(f.trees, x), len(f.trees))), nil
 }

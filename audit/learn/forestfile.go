@@ -26,7 +26,7 @@ func (f *Forest) MarshalBinary() ([]byte, error) {
 	cuts := make([][]float32, f.features)
 	for _, t := range f.trees {
 		for _, n := range t {
-			if n.right == 0 {
+			if n.isLeaf() {
 				continue
 			}
 			if at, found := slices.BinarySearch(cuts[n.feature], n.value); !found {
@@ -48,7 +48,7 @@ func (f *Forest) MarshalBinary() ([]byte, error) {
 	data = binary.AppendUvarint(data, uint64(len(f.trees)))
 	for _, t := range f.trees {
 		for _, n := range t {
-			if n.right == 0 {
+			if n.isLeaf() {
 				data = append(data, 0, byte(n.value))
 				continue
 			}
@@ -124,7 +124,7 @@ func (r *forestReader) forest() (f Forest) {
 	for range r.number(len(r.data) / 2) {
 		f.trees = append(f.trees, r.subtree(nil, 0))
 	}
-	r.require(len(f.trees) > 0, "it has no trees")
+	r.require(len(f.trees) > 0 && f.features > 0, "it has no trees or no features")
 	r.require(len(r.data) == 0, "bytes follow its last tree")
 	return f
 }
@@ -133,12 +133,12 @@ func (r *forestReader) subtree(t tree, depth int) tree {
 	feature := r.number(len(r.cuts)) - 1
 	pick := r.next(1)[0]
 	at := len(t)
-	t = append(t, node{value: float32(pick)})
+	t = append(t, leaf(at, float32(pick)))
 	if feature < 0 || !r.require(int(pick) < len(r.cuts[feature]), "a node names a missing cut") ||
 		!r.require(depth < maxTreeDepth, "a tree is too deep") {
 		return t
 	}
 	t = r.subtree(t, depth+1)
-	t[at] = node{feature: int32(feature), right: int32(len(t)), value: r.cuts[feature][pick]}
+	t[at] = node{next: [2]int32{int32(at + 1), int32(len(t))}, feature: int32(feature), value: r.cuts[feature][pick]}
 	return r.subtree(t, depth+1)
 }

@@ -138,6 +138,21 @@ func TestBinsAgreeWithCuts(t *testing.T) {
 	})
 }
 
+func TestVotesOnValuesEqualVotesOnBins(t *testing.T) {
+	x, y, _ := noisyDisc(400, 4, 15)
+	table := must(NewTable(x, nil))
+	forest := must(TrainForest(t.Context(), table, y, ForestConfig{Trees: 7, MaxDepth: 12}))
+	for i, row := range x {
+		want := 0.0
+		for _, tree := range forest.trees {
+			want += float64(tree.voteOnSample(table, i))
+		}
+		if got := sumVotes(forest.trees, row); got != want {
+			t.Fatalf("sample %d gets %g votes, not %g", i, got, want)
+		}
+	}
+}
+
 func TestStoredModelsPredictTheSame(t *testing.T) {
 	x, y, _ := noisyDisc(300, 200, 6)
 	config := ForestConfig{Trees: 30, MaxDepth: 10, Seed: 7}

@@ -49,11 +49,7 @@ func TestPeerForest(t *testing.T) {
 	votes := func(seed uint64) (shares []float64) {
 		forest := must(TrainForest(t.Context(), must(NewTable(x, nil)), y, ForestConfig{Trees: 300, Seed: seed}))
 		for _, row := range later {
-			share := 0.0
-			for _, tree := range forest.trees {
-				share += float64(tree.vote(row)) / voteSteps / 300
-			}
-			shares = append(shares, share)
+			shares = append(shares, sumVotes(forest.trees, row)/voteSteps/300)
 		}
 		return shares
 	}

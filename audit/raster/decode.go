@@ -2,16 +2,19 @@ package raster
 
 import (
 	"bytes"
-	"compress/zlib"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/image/tiff/lzw"
 )
+
+// maxZSTDWindow limits the history that a frame may ask for, to that of the highest level.
+const maxZSTDWindow = 128 << 20
 
 // decode returns a piece's rows as little-endian samples, or nil if a sparse
 // file leaves its block out.
@@ -35,8 +38,9 @@ func (p piece) decode() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged, so download the file again: %w", l.blockName(p.block), err)
 	}
+	scratch := make([]byte, l.rowBytes())
 	for row := range slices.Chunk(data[:wanted], l.rowBytes()) {
-		l.restoreRow(row)
+		l.restoreRow(row, scratch)
 	}
 	return data[:wanted], nil
 }
@@ -54,6 +58,12 @@ func (l *layer) decompress(data []byte, rows int) ([]byte, error) {
 	case compressionLZW:
 		// Some writers leave out the end code, so stop at the last row.
 		stream, limit = lzw.NewReader(bytes.NewReader(data), lzw.MSB, 8), rows*l.rowBytes()
+	case compressionZSTD:
+		decoder, err := zstd.NewReader(bytes.NewReader(data), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZSTDWindow))
+		if err != nil {
+			return nil, err
+		}
+		stream = decoder.IOReadCloser()
 	default:
 		var err error
 		if stream, err = zlib.NewReader(bytes.NewReader(data)); err != nil {
@@ -84,7 +94,7 @@ func unpackBits(data []byte, limit int) (out []byte) {
 }
 
 // restoreRow undoes the predictor and the file's byte order.
-func (l *layer) restoreRow(row []byte) {
+func (l *layer) restoreRow(row, scratch []byte) {
 	size, stride, predictor := l.bits/8, l.interleaved(), l.predictor
 	if l.compression == compressionNone || l.compression == compressionJPEG || l.compression == compressionPackBits {
 		predictor = predictorNone
@@ -92,10 +102,11 @@ func (l *layer) restoreRow(row []byte) {
 	if predictor == predictorFloat {
 		// The row holds the highest byte of every sample, then the next, all as differences.
 		accumulate(row, 1, stride)
-		planes, count := slices.Clone(row), len(row)/size
-		for b := range size {
-			for i, v := range planes[b*count : (b+1)*count] {
-				row[i*size+size-1-b] = v
+		count := copy(scratch, row) / size
+		for b := 0; b < size; b += 4 {
+			p0, p1, p2, p3 := scratch[b*count:][:count], scratch[(b+1)*count:][:count], scratch[(b+2)*count:][:count], scratch[(b+3)*count:][:count]
+			for i, v := range p0 {
+				binary.LittleEndian.PutUint32(row[i*size+size-4-b:], uint32(v)<<24|uint32(p1[i])<<16|uint32(p2[i])<<8|uint32(p3[i]))
 			}
 		}
 		return
@@ -114,8 +125,12 @@ func (l *layer) restoreRow(row []byte) {
 func accumulate(row []byte, size, stride int) {
 	back := size * stride
 	if size == 1 {
-		for i := back; i < len(row); i++ {
-			row[i] += row[i-back]
+		for first := range stride {
+			var sum byte
+			for i := first; i < len(row); i += stride {
+				sum += row[i]
+				row[i] = sum
+			}
 		}
 		return
 	}
@@ -125,37 +140,5 @@ func accumulate(row []byte, size, stride int) {
 			carry += int(row[b]) + int(row[b-back])
 			row[b], carry = byte(carry), carry>>8
 		}
-	}
-}
-
-// convert fills out with one band's samples from a decoded row, starting at a
-// pixel. Samples equal to missing become NaN.
-func (l *layer) convert(out []float32, row []byte, pixel, band int, missing float64) {
-	le, step := binary.LittleEndian, l.interleaved()
-	at := pixel*step + band
-	for i := range out {
-		var v float64
-		switch {
-		case l.bits == 1:
-			v = float64(row[at/8] >> (7 - at%8) & 1)
-		case l.bits == 8:
-			v = float64(row[at])
-		case l.bits == 16:
-			v = float64(le.Uint16(row[2*at:]))
-		case l.bits == 64:
-			v = math.Float64frombits(le.Uint64(row[8*at:]))
-		case l.format == formatFloat:
-			v = float64(math.Float32frombits(le.Uint32(row[4*at:])))
-		default:
-			v = float64(le.Uint32(row[4*at:]))
-		}
-		if l.format == formatSigned && v >= float64(int64(1)<<(l.bits-1)) {
-			v -= float64(int64(1) << l.bits)
-		}
-		// Files mark gaps with ±3.4e38 even when their nodata tag is rounded or lost.
-		if v == missing || math.Abs(v) > 3.4e38 {
-			v = math.NaN()
-		}
-		out[i], at = float32(v), at+step
 	}
 }

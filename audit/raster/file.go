@@ -92,9 +92,6 @@ func (f *File) readNoData(d *directory) (err error) {
 	if f.missing, err = strconv.ParseFloat(text, 64); err != nil && !math.IsInf(f.missing, 0) {
 		return fmt.Errorf("its nodata value %.40q is not a number", text)
 	}
-	if f.picture.format == formatFloat && f.Bits == 32 {
-		f.missing = float64(float32(f.missing))
-	}
 	return nil
 }
 

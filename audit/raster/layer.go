@@ -14,6 +14,7 @@ const (
 	compressionDeflate    = 8
 	compressionPackBits   = 32773
 	compressionOldDeflate = 32946
+	compressionZSTD       = 50000
 
 	predictorNone       = 1
 	predictorHorizontal = 2
@@ -82,8 +83,8 @@ func (l *layer) checkEncoding() error {
 	whole := l.bits == 8 || l.bits == 16 || l.bits == 32
 	jpeg := l.compression == compressionJPEG
 	switch {
-	case !slices.Contains([]int{compressionNone, compressionLZW, compressionJPEG, compressionDeflate, compressionPackBits, compressionOldDeflate}, l.compression):
-		name := map[int]string{6: " (old JPEG)", 34887: " (LERC)", 34925: " (LZMA)", 50000: " (ZSTD)", 50001: " (WebP)"}[l.compression]
+	case !slices.Contains([]int{compressionNone, compressionLZW, compressionJPEG, compressionDeflate, compressionPackBits, compressionOldDeflate, compressionZSTD}, l.compression):
+		name := map[int]string{6: " (old JPEG)", 34887: " (LERC)", 34925: " (LZMA)", 50001: " (WebP)"}[l.compression]
 		return fmt.Errorf("compression %d%s is not supported; %s", l.compression, name, rewriteAdvice)
 	case l.samples < 1 || l.samples > maxSamples:
 		return fmt.Errorf("it has %d bands; 1 to %d are supported", l.samples, maxSamples)
@@ -93,7 +94,7 @@ func (l *layer) checkEncoding() error {
 		return fmt.Errorf("its colour model (%d) is not grey or RGB; for a palette, use gdal_translate -expand rgb", l.photometric)
 	case (!whole || l.format != formatUnsigned && l.format != formatSigned) && (l.format != formatFloat || l.bits != 32 && l.bits != 64), jpeg && l.bits != 8:
 		return fmt.Errorf("%d-bit samples of format %d are not supported; %s -ot Float32", l.bits, l.format, rewriteAdvice)
-	case l.predictor < predictorNone || l.predictor > predictorFloat:
+	case l.predictor < predictorNone || l.predictor > predictorFloat || l.predictor == predictorFloat && l.format != formatFloat:
 		return fmt.Errorf("predictor %d is not supported; %s", l.predictor, rewriteAdvice)
 	}
 	return nil

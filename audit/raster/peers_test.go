@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"math"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,7 +47,23 @@ func TestPeerGDAL(t *testing.T) {
 		t.Fatalf("GDAL saw %d files (error: %v)", len(views), err)
 	}
 	for path, view := range views {
-		t.Run(filepath.Base(path), func(t *testing.T) { compareWithGDAL(t, path, view) })
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			if compareWithGDAL(t, path, view); links[filepath.Base(path)] == "" {
+				damage(t, must(os.ReadFile(path)))
+			}
+		})
+	}
+}
+
+// damage changes bytes among the tags and the first block, in encodings that our writer cannot make.
+func damage(t *testing.T, data []byte) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 400 {
+		damaged := slices.Clone(data)
+		for range 1 + random.IntN(3) {
+			damaged[random.IntN(min(len(data), 1000))] = byte(random.IntN(1 << random.IntN(9)))
+		}
+		readAnyhow(t, damaged)
 	}
 }
 

@@ -2,7 +2,8 @@
 //
 // A File is read by window through a bounded cache, so its size does not
 // matter. It may be TIFF or BigTIFF, in tiles or strips, with integer or
-// floating-point samples, uncompressed or in LZW, deflate, PackBits or JPEG.
+// floating-point samples, uncompressed or in LZW, deflate, ZSTD, PackBits or
+// JPEG.
 // Samples arrive as float32, with NaN wherever there is no data.
 package raster
 

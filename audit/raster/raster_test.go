@@ -7,7 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
+	"runtime/metrics"
 	"slices"
 	"strings"
 	"sync"
@@ -144,14 +144,21 @@ func TestBadCallsAreErrors(t *testing.T) {
 }
 
 // readAnyhow reads a corner of whatever data is, and fails if that takes more memory than the data warrants.
-func readAnyhow(t interface{ Fatalf(string, ...any) }, data []byte) {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
+func readAnyhow(t *testing.T, data []byte) {
+	allocated := func() int {
+		sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+		metrics.Read(sample)
+		return int(sample[0].Value.Uint64())
+	}
+	limit := allocated() + 4<<20 + 8000*len(data) // deflate can expand 1,000-fold
 	if f := new(File); f.readTags(bytes.NewReader(data), int64(len(data))) == nil {
 		_, _ = f.Read(image.Rect(-2, -2, 20, 20))
+		if f.picture.compression == compressionZSTD {
+			limit += 2 * maxZSTDWindow
+		}
 	}
-	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > uint64(4<<20+8000*len(data)) {
-		t.Fatalf("%d bytes of file took %d of memory", len(data), after.TotalAlloc-before.TotalAlloc)
+	if excess := allocated() - limit; excess > 0 {
+		t.Fatalf("%d bytes of file took %d bytes of memory too many", len(data), excess)
 	}
 }
 
@@ -173,7 +180,7 @@ func TestNoTagIsTakenAtItsWord(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(smallFile(f, false))
 	f.Add(smallFile(f, true))
-	f.Fuzz(func(t *testing.T, data []byte) { readAnyhow(t, data) })
+	f.Fuzz(readAnyhow)
 }
 
 func sharedFolder(t testing.TB) string {

@@ -3,7 +3,6 @@ package raster
 import (
 	"bytes"
 	"cmp"
-	"compress/zlib"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -12,6 +11,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/klauspost/compress/zlib"
 )
 
 // Layout describes a file to write.

@@ -72,13 +72,13 @@ func smoothing(length, level int) operator {
 			weights[i] += gain * math.Cos(2*math.Pi*float64(k*i)/float64(n))
 		}
 	}
-	s, largest := stage{}, slices.Max(weights)
+	s, largest := simd.Matrix{Real: true}, slices.Max(weights)
 	for centre := stride; centre < length-stride; centre += stride {
-		s.terms = 0
+		s.Terms = 0
 		for i, weight := range weights {
 			if math.Abs(weight) > 1e-6*largest {
-				s.taps = append(s.taps, simd.Tap{Index: int32(wrap(centre>>level-i, n)), Re: float32(weight)})
-				s.terms++
+				s.Taps = append(s.Taps, simd.Tap{Index: int32(wrap(centre>>level-i, n)), Re: float32(weight)})
+				s.Terms++
 			}
 		}
 	}

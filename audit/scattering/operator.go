@@ -1,8 +1,6 @@
 package scattering
 
 import (
-	"math"
-
 	"github.com/polder/polder/audit/internal/simd"
 )
 
@@ -23,57 +21,11 @@ func (p *plane) resize(width, height int) *plane {
 
 func (p *plane) row(y int) []simd.Complex { return p.pixels[y*p.width:][:p.width] }
 
-// stage is a sparse matrix with the same number of terms in each row.
-type stage struct {
-	taps  []simd.Tap
-	terms int
-}
-
-// operator is a linear map on a line of pixels, as a product of stages.
+// operator is a linear map on a line of pixels, as a product of sparse stages.
 // Fourier transforms and smoothing are both of this form.
-type operator []stage
+type operator []simd.Matrix
 
-func (o operator) outputs() int { return len(o[len(o)-1].taps) / o[len(o)-1].terms }
-
-// fourierOperator returns the discrete Fourier transform of any length, unscaled, as
-// Stockham's stages. The sign is -1 for the forward transform and 1 for the inverse.
-func fourierOperator(n int, sign float64) (o operator) {
-	roots := make([]simd.Tap, n)
-	for i := range roots {
-		sin, cos := math.Sincos(sign * 2 * math.Pi * float64(i) / float64(n))
-		roots[i] = simd.Tap{Re: float32(cos), Im: float32(sin)}
-	}
-	// After each stage, element k·count + s is frequency k of the samples s, s + count, ….
-	for count := n; count > 1; {
-		radix := nextRadix(count)
-		done := n / count
-		count /= radix
-		taps := make([]simd.Tap, 0, n*radix)
-		for k := range done * radix {
-			for s := range count {
-				for j := range radix {
-					tap := roots[j*k*count%n]
-					tap.Index = int32((k%done*radix+j)*count + s)
-					taps = append(taps, tap)
-				}
-			}
-		}
-		o = append(o, stage{taps, radix})
-	}
-	return o
-}
-
-// nextRadix prefers 4, which costs as much as two stages of 2 but stores half as often.
-func nextRadix(n int) int {
-	if n%4 == 0 {
-		return 4
-	}
-	radix := 2
-	for n%radix != 0 {
-		radix++
-	}
-	return radix
-}
+func (o operator) outputs() int { return o[len(o)-1].Rows() }
 
 // lineWork holds the buffers for applying operators.
 type lineWork struct {
@@ -106,12 +58,12 @@ func (w *lineWork) lines(o operator, dst, src simd.Lines, count int) {
 			first, advance, from.Next, last.Next = line, 1, 0, 0
 		}
 		from.Data, last.Data = src.Data[first*src.Next:], dst.Data[first*dst.Next:]
-		for i, s := range o {
+		for i := range o {
 			to := last
 			if i < len(o)-1 {
 				to = simd.Lines{Data: w.strips[i%2].resize(simd.Strip, o.outputs()).pixels, Step: simd.Strip, Next: 1}
 			}
-			simd.Combine(&to, &from, s.taps, s.terms)
+			simd.Combine(&to, &from, &o[i])
 			from = to
 		}
 		line += advance

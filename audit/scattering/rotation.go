@@ -75,15 +75,15 @@ func (c *cascade) emitSecondInvariants(ctx context.Context, level int) error {
 }
 
 // angularStages has the convolution by all angular filters, and then the mean of each over the turn.
-var angularStages = sync.OnceValues(func() (convolution, mean stage) {
-	convolution.terms, mean.terms = angles, angles
+var angularStages = sync.OnceValues(func() (convolution, mean *simd.Matrix) {
+	convolution, mean = &simd.Matrix{Terms: angles}, &simd.Matrix{Terms: angles, Real: true}
 	for f, filter := range angular() {
 		for angle := range angles {
 			for offset, weight := range filter {
 				tap := simd.Tap{Index: int32(wrap(angle-offset, angles)), Re: float32(real(weight)), Im: float32(imag(weight))}
-				convolution.taps = append(convolution.taps, tap)
+				convolution.Taps = append(convolution.Taps, tap)
 			}
-			mean.taps = append(mean.taps, simd.Tap{Index: int32(f*angles + angle), Re: 1.0 / angles})
+			mean.Taps = append(mean.Taps, simd.Tap{Index: int32(f*angles + angle), Re: 1.0 / angles})
 		}
 	}
 	return convolution, mean
@@ -116,9 +116,9 @@ func (c *cascade) averageOverAngles() {
 				far.Re = near.Re
 			}
 		}
-		simd.Combine(strip(filtered[:]), strip(turned[:]), convolution.taps, convolution.terms)
+		simd.Combine(strip(filtered[:]), strip(turned[:]), convolution)
 		simd.Modulus(filtered[:])
-		simd.Combine(strip(means[:]), strip(filtered[:]), mean.taps, mean.terms)
+		simd.Combine(strip(means[:]), strip(filtered[:]), mean)
 		for f := range c.means {
 			copy(c.means[f].pixels[start:], means[f*simd.Strip:][:simd.Strip])
 		}

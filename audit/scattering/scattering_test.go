@@ -60,7 +60,7 @@ func requireMaps(t *testing.T, got, want [][]float64) {
 }
 
 func TestFourierOfAnyLength(t *testing.T) {
-	for _, size := range [][2]int{{2, 3}, {6, 8}, {24, 34}, {90, 49}} {
+	for _, size := range [][2]int{{2, 3}, {6, 8}, {24, 34}, {90, 49}, {11, 143}} {
 		width, height := size[0], size[1]
 		p, values := new(plane).resize(width, height), noise(2*width*height, 1)
 		want := make([]complex128, width*height)

@@ -72,7 +72,8 @@ def scattering(images: list[Json], backends: list[str], batches: list[int]) -> T
             frontend = import_module(f"kymatio.scattering2d.frontend.{backend}_frontend")
             transform = getattr(frontend, {"numpy": "ScatteringNumPy2D", "torch": "ScatteringTorch2D"}[backend])
             transform = transform(J=3, L=8, shape=pixels.shape)
-            for batch in batches:
+            # Large batches of large images only miss the cache.
+            for batch in (b for b in batches if b == 1 or b * pixels.size < 500_000):
                 stack = np.stack([pixels] * batch)
                 maps, seconds = timed(partial(transform, import_module(backend).asarray(stack)))
                 times[f"{backend}, batches of {batch}"] = seconds / batch

@@ -18,18 +18,26 @@ type Lines struct {
 	Step, Next int
 }
 
-// Combine sets element i of each line of dst to a combination of the same line
-// of src, by the i-th run of terms taps. Taps must not be empty, and dst must
-// not overlap src.
-func Combine(dst, src *Lines, taps []Tap, terms int) {
+// Matrix is a sparse matrix: at least one row, each of Terms taps.
+type Matrix struct {
+	Taps  []Tap
+	Terms int
+	Real  bool // promises that every tap's Im is 0, which halves the work
+}
+
+// Rows returns how many elements the matrix gives.
+func (m *Matrix) Rows() int { return len(m.Taps) / m.Terms }
+
+// Combine sets each line of dst to m times the same line of src, which it must not overlap.
+func Combine(dst, src *Lines, m *Matrix) {
 	if fast {
-		combineFast(dst, src, taps, terms)
+		combineFast(dst, src, m)
 		return
 	}
-	for i := range len(taps) / terms {
+	for i := range m.Rows() {
 		for line := range Strip {
 			var sum Complex
-			for _, tap := range taps[i*terms:][:terms] {
+			for _, tap := range m.Taps[i*m.Terms:][:m.Terms] {
 				v := &src.Data[int(tap.Index)*src.Step+line*src.Next]
 				for lane := range Lanes {
 					sum.Re[lane] += tap.Re*v.Re[lane] - tap.Im*v.Im[lane]

@@ -8,7 +8,7 @@ var fast = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 func bridgeFast(sums *[3]Vector, node []float32, blocks []Vector, stride int)
 
 //go:noescape
-func combineFast(dst, src *Lines, taps []Tap, terms int)
+func combineFast(dst, src *Lines, m *Matrix)
 
 //go:noescape
 func addProductFast(dst, signal []Complex, lane int, filters []Vector)

@@ -65,6 +65,20 @@ weight:
 	VZEROUPPER
 	RET
 
+// NEXT_TAP takes the tap at BX: its real weight into Y8, and its element's address into AX.
+#define NEXT_TAP \
+	MOVLQSX      Tap_Index(BX), AX \
+	VBROADCASTSS Tap_Re(BX), Y8    \
+	ADDQ         $Tap__size, BX    \
+	IMULQ        R10, AX           \
+	ADDQ         SI, AX
+
+// REAL_TERM is TERM for a weight with no imaginary part.
+#define REAL_TERM(re, im) \
+	VFMADD231PS (AX), Y8, re   \
+	VFMADD231PS 32(AX), Y8, im \
+	ADDQ        R11, AX
+
 // TERM adds the weight Y8 + i·Y9 times the element at AX to re + i·im, and moves AX to the next line.
 #define TERM(re, im) \
 	VMOVUPS      (AX), Y10    \
@@ -91,34 +105,44 @@ weight:
 	SHLQ $6, step             \
 	SHLQ $6, next
 
-// func combineFast(dst, src *Lines, taps []Tap, terms int)
-TEXT ·combineFast(SB), NOSPLIT, $0-48
+// func combineFast(dst, src *Lines, m *Matrix)
+TEXT ·combineFast(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	LINES(DI, R8, R9)
 	MOVQ src+8(FP), AX
 	LINES(SI, R10, R11)
-	MOVQ taps_base+16(FP), BX
-	MOVQ taps_len+24(FP), DX
+	MOVQ m+16(FP), R12
+	MOVQ Matrix_Taps(R12), BX
+	MOVQ (Matrix_Taps+8)(R12), DX
 	VZEROALL
 
 element:
-	MOVQ terms+40(FP), CX
+	MOVQ Matrix_Terms(R12), CX
 	SUBQ CX, DX
+	CMPB Matrix_Real(R12), $0
+	JEQ  term
+
+realTerm:
+	NEXT_TAP
+	REAL_TERM(Y0, Y1)
+	REAL_TERM(Y2, Y3)
+	REAL_TERM(Y4, Y5)
+	REAL_TERM(Y6, Y7)
+	DECQ CX
+	JNZ  realTerm
+	JMP  store
 
 term:
-	MOVLQSX      Tap_Index(BX), AX
-	VBROADCASTSS Tap_Re(BX), Y8
 	VBROADCASTSS Tap_Im(BX), Y9
-	ADDQ         $Tap__size, BX
-	IMULQ        R10, AX
-	ADDQ         SI, AX
+	NEXT_TAP
 	TERM(Y0, Y1)
 	TERM(Y2, Y3)
 	TERM(Y4, Y5)
 	TERM(Y6, Y7)
-	DECQ         CX
-	JNZ          term
+	DECQ CX
+	JNZ  term
 
+store:
 	MOVQ  DI, AX
 	STORE(Y0, Y1)
 	STORE(Y2, Y3)

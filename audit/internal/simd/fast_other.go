@@ -6,7 +6,7 @@ package simd
 var (
 	fast           bool
 	bridgeFast     func(sums *[3]Vector, node []float32, blocks []Vector, stride int)
-	combineFast    func(dst, src *Lines, taps []Tap, terms int)
+	combineFast    func(dst, src *Lines, m *Matrix)
 	addProductFast func(dst, signal []Complex, lane int, filters []Vector)
 	modulusFast    func(values []Complex)
 )

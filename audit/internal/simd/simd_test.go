@@ -32,12 +32,12 @@ func exercise(seed uint64) (results []Vector) {
 	stride := len(node) + random.IntN(3)
 	Bridge(&sums, node, vectors(n*stride), stride)
 
-	var taps []Tap
+	m := &Matrix{Terms: terms, Real: seed%2 == 0}
 	for range n * terms {
-		taps = append(taps, Tap{random.Int32N(7), random.Float32(), random.Float32()})
+		m.Taps = append(m.Taps, Tap{random.Int32N(7), random.Float32(), float32(seed%2) * random.Float32()})
 	}
 	image := complexes(n*(Strip+1) + 1)
-	Combine(&Lines{image, Strip + 1, 1}, &Lines{complexes(7 * Strip), 1, 7}, taps, terms)
+	Combine(&Lines{image, Strip + 1, 1}, &Lines{complexes(7 * Strip), 1, 7}, m)
 	AddProduct(image[1:][:2*n], complexes(2*n), random.IntN(Lanes), vectors(2*n))
 	Modulus(image[:n])
 	for _, v := range image {

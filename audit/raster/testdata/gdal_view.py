@@ -17,6 +17,7 @@ VARIANTS = {
     "planar": ("uint16", 3, {"interleave": "band", "compress": "deflate", "predictor": 2, **TILES}),
     "planar_strips": ("uint32", 2, {"interleave": "band", "blockysize": 7}),
     "packbits": ("uint8", 3, {"compress": "packbits", "nodata": 0}),
+    "zstd": ("float32", 1, {"compress": "zstd", "predictor": 3, **TILES}),
     "signed_bytes": ("int8", 1, {}),
     "one_strip": ("float64", 9, {"blockysize": 70}),
     "scaled": ("int32", 1, {"nodata": -100}),
