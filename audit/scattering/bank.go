@@ -77,17 +77,17 @@ var banks struct {
 }
 
 // bankFor keeps banks, since a building's bands, and many buildings, share a padded size.
-func bankFor(ctx context.Context, width, height int) *bank {
+func bankFor(ctx context.Context, width, height int) (*bank, error) {
 	size := [2]int{width, height}
 	banks.Lock()
 	b := banks.bySize[size]
 	banks.Unlock()
 	if b != nil {
-		return b
+		return b, nil
 	}
 	b = newBank(&lineWork{cancelled: ctx.Done()}, width, height)
 	if width*height > cachedPixels || ctx.Err() != nil {
-		return b
+		return b, ctx.Err()
 	}
 	banks.Lock()
 	defer banks.Unlock()
@@ -95,5 +95,5 @@ func bankFor(ctx context.Context, width, height int) *bank {
 		banks.bySize, banks.pixels = map[[2]int]*bank{}, width*height
 	}
 	banks.bySize[size] = b
-	return b
+	return b, nil
 }

@@ -28,7 +28,15 @@ var cascades = sync.Pool{New: func() any { return new(cascade) }}
 func scatter(ctx context.Context, pixels []float32, width, height int, kind Kind, emit func(values []float32)) error {
 	c := cascades.Get().(*cascade)
 	defer cascades.Put(c)
-	c.bank, c.emit, c.cancelled = bankFor(ctx, paddedLength(width), paddedLength(height)), emit, ctx.Done()
+	c.emit, c.cancelled = emit, ctx.Done()
+	// A bank too large for the cache still serves the next band of its image.
+	if c.bank == nil || c.width != paddedLength(width) || c.height != paddedLength(height) {
+		bank, err := bankFor(ctx, paddedLength(width), paddedLength(height))
+		if err != nil {
+			return err
+		}
+		c.bank = bank
+	}
 
 	c.pad(pixels, width, height)
 	c.smooth(&c.spectrum, 0)

@@ -57,24 +57,27 @@ func fourierOperator(n int, sign float64) (o operator) {
 // only cosines and sines; frequencies k and −k then share the two results.
 func (r roots) primeStages(radix int) operator {
 	half, count := radix/2, len(r)/radix
-	fold, waves, unfold := simd.Matrix{Terms: 2, Real: true}, simd.Matrix{Terms: half + 1, Real: true}, simd.Matrix{Terms: 2}
-	for k := range radix {
-		for s := range count {
-			tap := func(j int, re, im float32) simd.Tap { return simd.Tap{Index: int32(j%radix*count + s), Re: re, Im: im} }
-			// Sums and cosine parts lie in the first half; differences and sine parts, mirrored, in the second.
+	fold, waves := simd.Matrix{Terms: 2, Real: true}, simd.Matrix{Terms: half + 1, Real: true}
+	unfold := simd.Matrix{Terms: 2, Taps: make([]simd.Tap, 2*len(r))}
+	for s := range count {
+		sample := func(j int, re float32) simd.Tap { return simd.Tap{Index: int32(j%radix*count + s), Re: re} }
+		// Between the stages, the elements for one s lie together, so that they stay in the nearest cache.
+		// Sums and cosine parts come first; differences and sine parts follow, mirrored.
+		part := func(j int, re, im float32) simd.Tap { return simd.Tap{Index: int32(s*radix + j%radix), Re: re, Im: im} }
+		for k := range radix {
 			low, side := k, float32(min(k, 1))
 			if k > half {
 				low, side = radix-k, -1
 			}
-			fold.Taps = append(fold.Taps, tap(low, 1, 0), tap(radix-low, side, 0))
+			fold.Taps = append(fold.Taps, sample(low, 1), sample(radix-low, side))
 			for j := range half + 1 {
 				if root := r[j*low*count%len(r)]; k <= half {
-					waves.Taps = append(waves.Taps, tap(j, root.Re, 0))
+					waves.Taps = append(waves.Taps, part(j, root.Re, 0))
 				} else {
-					waves.Taps = append(waves.Taps, tap(radix-j, root.Im, 0))
+					waves.Taps = append(waves.Taps, part(radix-j, root.Im, 0))
 				}
 			}
-			unfold.Taps = append(unfold.Taps, tap(low, 1, 0), tap(radix-low, 0, side))
+			copy(unfold.Taps[2*(k*count+s):], []simd.Tap{part(low, 1, 0), part(radix-low, 0, side)})
 		}
 	}
 	return operator{fold, waves, unfold}

@@ -21,6 +21,9 @@ func (p *plane) resize(width, height int) *plane {
 
 func (p *plane) row(y int) []simd.Complex { return p.pixels[y*p.width:][:p.width] }
 
+func (p *plane) rows() simd.Lines    { return simd.Lines{Data: p.pixels, Step: 1, Next: p.width} }
+func (p *plane) columns() simd.Lines { return simd.Lines{Data: p.pixels, Step: p.width, Next: 1} }
+
 // operator is a linear map on a line of pixels, as a product of sparse stages.
 // Fourier transforms and smoothing are both of this form.
 type operator []simd.Matrix
@@ -35,12 +38,13 @@ type lineWork struct {
 	strips    [2]plane
 }
 
-// apply maps src's columns by down and its rows by across, into dst, which may be src.
+// apply maps src's rows by across and its columns by down, into dst, which may
+// be src. Rows go first: memory streams them, and smoothing leaves few columns.
 func (w *lineWork) apply(dst, src *plane, across, down operator) {
-	w.between.resize(src.width, down.outputs())
-	w.lines(down, simd.Lines{Data: w.between.pixels, Step: src.width, Next: 1}, simd.Lines{Data: src.pixels, Step: src.width, Next: 1}, src.width)
-	dst.resize(across.outputs(), w.between.height)
-	w.lines(across, simd.Lines{Data: dst.pixels, Step: 1, Next: dst.width}, simd.Lines{Data: w.between.pixels, Step: 1, Next: w.between.width}, dst.height)
+	w.between.resize(across.outputs(), src.height)
+	w.lines(across, w.between.rows(), src.rows(), src.height)
+	dst.resize(w.between.width, down.outputs())
+	w.lines(down, dst.columns(), w.between.columns(), dst.width)
 }
 
 // lines takes each strip of lines through all stages while it is in the cache.
@@ -61,7 +65,7 @@ func (w *lineWork) lines(o operator, dst, src simd.Lines, count int) {
 		for i := range o {
 			to := last
 			if i < len(o)-1 {
-				to = simd.Lines{Data: w.strips[i%2].resize(simd.Strip, o.outputs()).pixels, Step: simd.Strip, Next: 1}
+				to = w.strips[i%2].resize(simd.Strip, o.outputs()).columns()
 			}
 			simd.Combine(&to, &from, &o[i])
 			from = to
