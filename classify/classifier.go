@@ -48,16 +48,12 @@ type Classifier struct {
 	opts    Options
 	budget  *budget
 	lattice lattice
-	teams   []team
-	idle    chan team // holds each team once for every region that it may work on at a time
-	release func()    // closes the devices that New opened
+	crew    crew
+	release func() // closes the devices that New opened
 
 	mu   sync.RWMutex // held for reading by each call
 	open bool
 }
-
-// team is one device's predictors, one for each model.
-type team []*dgcnn.Predictor
 
 // New returns a classifier, which the caller must Close.
 func New(ctx context.Context, opts Options) (_ *Classifier, err error) {
@@ -73,7 +69,7 @@ func New(ctx context.Context, opts Options) (_ *Classifier, err error) {
 		c.opts.Devices, c.release = choice.Devices, func() { choice.Close() }
 	}
 	if c.budget, err = divideMemory(c.opts); err == nil {
-		err = c.startTeams()
+		err = c.crew.hire(c.opts, c.budget.workers(usualDensity))
 	}
 	if err != nil {
 		c.Close()
@@ -109,28 +105,6 @@ func (o Options) withDefaults() (_ Options, err error) {
 	return o, nil
 }
 
-func (c *Classifier) startTeams() error {
-	c.teams = make([]team, len(c.opts.Devices))
-	for i, dev := range c.opts.Devices {
-		for _, model := range c.opts.Models {
-			predictor, err := model.NewPredictor(dev, dgcnn.PredictorOptions{Threads: c.budget.workers, Samplings: c.opts.Samplings})
-			if err != nil {
-				return err
-			}
-			c.teams[i] = append(c.teams[i], predictor)
-		}
-	}
-	turns := max(2, c.budget.workers)
-	if len(c.teams) > 1 {
-		turns = 2 // or one device would queue up regions while another has none
-	}
-	c.idle = make(chan team, turns*len(c.teams))
-	for i := range cap(c.idle) {
-		c.idle <- c.teams[i%len(c.teams)]
-	}
-	return nil
-}
-
 // Classes returns the classes that the classifier tells apart, in the order of its probabilities.
 func (c *Classifier) Classes() metrics.Classes { return slices.Clone(c.classes()) }
 
@@ -144,9 +118,7 @@ func (c *Classifier) Close() error {
 		return nil
 	}
 	c.open = false
-	for _, predictor := range slices.Concat(c.teams...) {
-		predictor.Close()
-	}
+	c.crew.dismiss()
 	c.release()
 	return nil
 }

@@ -126,16 +126,16 @@ func TestWhatCannotFitIsRefused(t *testing.T) {
 	}
 }
 
-func TestTheAdvisedCapIsEnough(t *testing.T) {
-	for _, threads := range []int{1, 2, 64} {
-		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
-		opts := Options{Models: []*dgcnn.Model{smallModel(1)}, Devices: cpus(t, 1), MaxMemory: DefaultMaxMemory}
-		for points := int64(1 << 20); points < 1<<31; points *= 3 {
-			opts.MaxMemory = int64(must(divideMemory(opts)).capFor(points))
-			if b := must(divideMemory(opts)); b.maxRegion < points*b.pointBytes {
-				t.Errorf("%d points do not fit in the advised %d bytes with %d threads", points, opts.MaxMemory, threads)
-			}
-		}
+func TestDenserCloudsGetFewerThreadsAndTheSameLabels(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(16))
+	c, sparse, dense := small(t), town(20, 1), town(12, 150)
+	want := labelPoints(t, c, dense)
+	c.budget.workerPool = 16 * c.budget.workerBytes(2)
+	if got := labelPoints(t, c, dense); !got.equal(want) || c.crew.workers > 12 {
+		t.Errorf("the dense cloud had %d threads, or other labels", c.crew.workers)
+	}
+	if labelPoints(t, c, sparse); c.crew.workers != 16 {
+		t.Errorf("after it, a sparse cloud had %d threads", c.crew.workers)
 	}
 }
 

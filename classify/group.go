@@ -28,7 +28,7 @@ func (r *run) formGroups(tiles []*tile) [][]*tile {
 		return nil
 	}
 	// Enough groups for every device, and none too large for memory.
-	limit := min(maxGroupPoints, pointsIn(tiles)/int64(len(r.teams)), r.budget.maxRegion/r.budget.pointBytes)
+	limit := min(maxGroupPoints, pointsIn(tiles)/int64(len(r.opts.Devices)), r.budget.maxRegion/r.budget.pointBytes)
 	var groups [][]*tile
 	var split func([]*tile)
 	split = func(tiles []*tile) {

@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -35,7 +36,8 @@ func (c *Classifier) label(ctx context.Context, work *labelling) error {
 	if err := work.store.seal(); err != nil {
 		return err
 	}
-	regions, err := planRegions(work.store, c.budget)
+	density := work.store.peakDensity()
+	regions, err := planRegions(work.store, c.budget, density)
 	if err != nil {
 		return err
 	}
@@ -44,8 +46,8 @@ func (c *Classifier) label(ctx context.Context, work *labelling) error {
 		work.turn <- struct{}{}
 	}
 	for i := range regions {
-		bytes := regions[i].points * c.budget.pointBytes
-		if c.budget.regions.Acquire(groupCtx, bytes) != nil {
+		bytes := c.budget.regionBytes(regions[i].points, density)
+		if err = c.admit(groupCtx, bytes, density); err != nil {
 			break
 		}
 		group.Go(func() error {
@@ -56,17 +58,14 @@ func (c *Classifier) label(ctx context.Context, work *labelling) error {
 	if work.turn != nil {
 		<-work.turn
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
+	return cmp.Or(group.Wait(), err)
 }
 
 func (c *Classifier) labelRegion(ctx context.Context, work *labelling, r *region) error {
 	var predictors team
 	select {
-	case predictors = <-c.idle:
-		defer func() { c.idle <- predictors }()
+	case predictors = <-c.crew.idle:
+		defer func() { c.crew.idle <- predictors }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -31,7 +31,7 @@ const (
 
 // planRegions covers the wanted points with regions that fit the budget. It looks at occupied cells only, so a
 // stray point far away costs nothing.
-func planRegions(s *store, b *budget) ([]region, error) {
+func planRegions(s *store, b *budget, density float64) ([]region, error) {
 	var wanted, all []cellCount
 	for c, count := range s.records.Counts() {
 		all = append(all, cellCount{c, count})
@@ -42,18 +42,22 @@ func planRegions(s *store, b *budget) ([]region, error) {
 	if len(wanted) == 0 {
 		return nil, nil
 	}
-	regions := s.cutRegions(nil, wanted, all, b.aimRegion/b.pointBytes)
+	regions := s.cutRegions(nil, wanted, all, max(1, min(b.aimRegion, b.maxRegion-b.regionBytes(0, density))/b.pointBytes))
+	var worst int64
 	for i := range regions {
-		if r := &regions[i]; r.points*b.pointBytes > b.maxRegion {
+		if r := &regions[i]; b.regionBytes(r.points, density) > b.maxRegion {
 			r.points = 0
 			if err := r.visit(s, func(*point) { r.points++ }); err != nil {
 				return nil, err
 			}
-			if r.points*b.pointBytes > b.maxRegion {
-				return nil, fmt.Errorf("the %s points around (%.0f, %.0f) must be in memory together; set --max-memory to %v or more",
-					quantity.Grouped(r.points), (r.inner.MinX+r.inner.MaxX)/2, (r.inner.MinY+r.inner.MaxY)/2, b.capFor(r.points))
+			if b.regionBytes(r.points, density) > b.maxRegion {
+				worst = max(worst, r.points)
 			}
 		}
+	}
+	if worst > 0 {
+		return nil, fmt.Errorf("at up to %.0f points/m², %s points must be in memory together; set --max-memory to %v or more",
+			density, quantity.Grouped(worst), b.capFor(worst, density))
 	}
 	return regions, nil
 }

@@ -184,7 +184,7 @@ func (r *run) work(ctx context.Context, tiles []*tile) {
 		}
 	}
 	var running errgroup.Group
-	running.SetLimit(len(r.teams) + 2)
+	running.SetLimit(len(r.opts.Devices) + 2)
 	for _, group := range r.formGroups(tiles) {
 		running.Go(func() error {
 			meter := progress.part(pointsIn(group))

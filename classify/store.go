@@ -126,6 +126,17 @@ func (s *store) seal() error {
 	return s.records.Rest()
 }
 
+// peakDensity returns the points per m² of the fullest cell with a wanted point.
+func (s *store) peakDensity() float64 {
+	var most int64
+	for c, count := range s.records.Counts() {
+		if s.wanted[c] > 0 {
+			most = max(most, count)
+		}
+	}
+	return float64(most) / (metres(s.size) * metres(s.size))
+}
+
 // read visits the points of a cell, in no fixed order.
 func (s *store) read(c cell, visit func(*point) error) error {
 	cornerX, cornerY := s.corner(c)

@@ -51,6 +51,7 @@ func runClassify(c *cli.Context) error {
 	}
 	defer classifier.Close()
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(classifier.HeapLimit()))
+	defer debug.SetGCPercent(debug.SetGCPercent(25)) // the heap has few pointers: collecting is cheaper than fresh pages
 
 	log := newClassifyLog(c, classifier, choice.Note)
 	job.tiles.Progress = log.progress
