@@ -9,14 +9,18 @@ import (
 	"testing"
 )
 
+func dataPath(t testing.TB, name string) string {
+	root := os.Getenv("POLDER_DATA")
+	if root == "" {
+		t.Skip("set POLDER_DATA to the folder of public sample data")
+	}
+	return filepath.Join(root, name)
+}
+
 // corpus returns the rows of the manifest of public sample files, with each file's place under "path".
 func corpus(t testing.TB) []map[string]string {
 	t.Helper()
-	root := os.Getenv("POLDER_DATA")
-	if root == "" {
-		t.Skip("set POLDER_DATA to the folder that holds las-formats")
-	}
-	f, err := os.Open(filepath.Join(root, "las-formats", "manifest.tsv"))
+	f, err := os.Open(dataPath(t, "las-formats/manifest.tsv"))
 	must(t, err)
 	defer f.Close()
 	table := csv.NewReader(f)
@@ -29,7 +33,7 @@ func corpus(t testing.TB) []map[string]string {
 		for i, column := range lines[0] {
 			row[column] = line[i]
 		}
-		row["path"] = filepath.Join(root, "las-formats", row["name"])
+		row["path"] = dataPath(t, "las-formats/"+row["name"])
 		rows = append(rows, row)
 	}
 	return rows

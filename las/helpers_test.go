@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/polder/polder/las/internal/laz"
 )
 
 func must(t testing.TB, err error) {
@@ -125,4 +127,35 @@ func relabel(encoding Encoding, extra ...string) Edit {
 		}
 		return nil
 	}}
+}
+
+// recompressed encodes a LAZ file again in chunks of the given sizes, after change has edited its compression record.
+func recompressed(t testing.TB, file []byte, change func(record []byte), sizes ...int) []byte {
+	t.Helper()
+	r, points := openBytes(t, file), pointsOf(t, file)
+	out := slices.Clone(file[:r.points.offset+laz.TablePointerSize])
+	record := out[bytes.Index(out, []byte(laszipRecord.userID))+vlrHeadSize-2:]
+	change(record)
+	spec, err := laz.ParseSpec(record, r.header.Format, r.header.RecordLength)
+	must(t, err)
+	var chunks []laz.Chunk
+	for _, size := range sizes {
+		chunk := spec.Encode(points[:size*r.header.RecordLength])
+		chunks = append(chunks, laz.Chunk{Offset: int64(len(out)), Size: int64(len(chunk)), Points: int64(size)})
+		out, points = append(out, chunk...), points[size*r.header.RecordLength:]
+	}
+	le.PutUint64(out[r.points.offset:], uint64(len(out)))
+	return append(out, spec.EncodeTable(chunks)...)
+}
+
+func withItemVersions(t testing.TB, file []byte, versions ...byte) []byte {
+	return recompressed(t, file, func(record []byte) {
+		for i, version := range versions {
+			record[38+6*i] = version
+		}
+	}, int(openBytes(t, file).header.Count))
+}
+
+func withChunks(t testing.TB, file []byte, stated uint32, sizes ...int) []byte {
+	return recompressed(t, file, func(record []byte) { le.PutUint32(record[12:], stated) }, sizes...)
 }

@@ -83,14 +83,32 @@ func TestPeersWriteTheSameChunksAndWeReadThem(t *testing.T) {
 		if !bytes.Equal(chunk(theirs), chunk(rewritten(t, plain, Edit{Encoding: LAZ}))) {
 			t.Errorf("format %d: our chunk differs from LASzip's", format)
 		}
-		if format < 4 {
-			old, err := os.ReadFile(path + ".v1.laz")
-			must(t, err)
-			if !bytes.Equal(pointsOf(t, old), pointsOf(t, plain)) {
-				t.Errorf("format %d: we misread items of version 1", format)
-			}
-		}
 	}
+}
+
+func TestPeersAgreeOnItemsOfVersion1(t *testing.T) {
+	files := peerFiles{dir: t.TempDir()}
+	plain, points := sample(t, 1, 0, 20_000, LAS)
+	files.add(t, "time.las", plain, points)
+	runPeer(t, "compress_v1", files.paths[0])
+	theirs, err := os.ReadFile(files.paths[0] + ".laz")
+	must(t, err)
+	if !bytes.Equal(pointsOf(t, theirs), points) {
+		t.Error("we misread the point and time of version 1")
+	}
+
+	// LASzip cannot read the colours and extra bytes that lazrs writes in version 1, so it judges ours instead.
+	file, points := sample(t, 2, 3, 20_000, LAZ)
+	file = withItemVersions(t, file, 2, 1, 1)
+	files.add(t, "colour.laz", file, points)
+	files.check(t, "hash", "laszip")
+}
+
+func TestPeersAgreeOnItemsOfVersion4(t *testing.T) {
+	files := peerFiles{dir: t.TempDir()}
+	file, points := sample(t, 10, 3, 20_000, LAZ)
+	files.add(t, "version4.laz", withItemVersions(t, file, 4, 4, 4, 4), points)
+	files.check(t, "hash", "laszip")
 }
 
 func TestPeersReadTheRewrittenCorpus(t *testing.T) {

@@ -29,21 +29,26 @@ def copc_hash(path: str) -> str:
 
 
 def compress(path: str) -> str:
-    """Writes PATH.laz with LASzip and, for formats 0 to 3, PATH.v1.laz with the items of version 1."""
-    cloud = laspy.read(path)
-    cloud.write(path + ".laz", laz_backend=BACKENDS["laszip"])
-    if cloud.point_format.id < 4:
-        file = bytearray(Path(path + ".laz").read_bytes())
-        (start,) = struct.unpack_from("<I", file, 96)
-        record = file.index(b"laszip encoded") + 52
-        for item in range(file[record + 32]):
-            file[record + 38 + 6 * item] = 1
-        with open(path + ".v1.laz", "wb") as out:
-            out.write(file[:start])
-            compressor = lazrs.LasZipCompressor(out, lazrs.LazVlr(bytes(file[record:start])))
-            compressor.compress_many(cloud.points.array.tobytes())
-            compressor.done()
+    laspy.read(path).write(path + ".laz", laz_backend=BACKENDS["laszip"])
     return "done"
+
+
+def compress_v1(path: str) -> str:
+    compress(path)
+    file = bytearray(Path(path + ".laz").read_bytes())
+    (start,) = struct.unpack_from("<I", file, 96)
+    record = file.index(b"laszip encoded") + 52
+    for item in range(file[record + 32]):
+        file[record + 38 + 6 * item] = 1
+    with open(path + ".laz", "wb") as out:
+        out.write(file[:start])
+        compressor = lazrs.LasZipCompressor(out, lazrs.LazVlr(bytes(file[record:start])))
+        compressor.compress_many(laspy.read(path).points.array.tobytes())
+        compressor.done()
+    return "done"
+
+
+COMMANDS = {"copc": copc_hash, "compress": compress, "compress_v1": compress_v1}
 
 
 def main() -> None:
@@ -51,7 +56,7 @@ def main() -> None:
     backend = paths.pop(0) if command == "hash" else ""
     for path in paths:
         try:
-            print(points_hash(path, backend) if backend else {"copc": copc_hash, "compress": compress}[command](path))
+            print(points_hash(path, backend) if backend else COMMANDS[command](path))
         except Exception as error:  # noqa: BLE001 - the test reports it with the file's name
             print(repr(error))
 

@@ -1,6 +1,6 @@
 package laz
 
-// The items of version 1, which libLAS wrote until 2011. We only read them.
+// The items of version 1, which libLAS wrote until 2011. The point and the time can only be decoded.
 
 type point10v1 struct {
 	x, y, z, intensity, angle, source integer
@@ -93,12 +93,13 @@ type bytesV1 struct {
 func (b *bytesV1) code(c *coder, last, point []byte, _ step) {
 	var mask uint32
 	if b.masked {
-		mask = c.symbol(&b.mask, 64, 0)
+		mask = c.symbol(&b.mask, 64, changedBytes(last, point))
 	}
-	copy(point, last)
 	for i := range point {
+		var change int32
 		if !b.masked || mask>>i&1 != 0 {
-			point[i] += uint8(b.changes.difference(c, &b.magnitudes[i], 8, 0))
+			change = b.changes.difference(c, &b.magnitudes[i], 8, int32(int8(point[i]-last[i])))
 		}
+		point[i] = last[i] + uint8(change)
 	}
 }
