@@ -111,6 +111,9 @@ func wildPoints(t testing.TB, h *Header, n int, seed uint64) Records {
 			last := records.At(i - 1).data
 			le.PutUint64(point[at:], le.Uint64(last[at:])+uint64(le.Uint32(last[at+8:])))
 		}
+		if slices.Contains([]uint8{4, 5, 9, 10}, h.Format) {
+			point[formatLengths[h.Format]-17] &= 0x7f // LASzip itself garbles what follows a waveform of 2 GiB
+		}
 		copy(records.At(i).data, point)
 	}
 	return records

@@ -6,7 +6,7 @@ type rgb struct {
 	bytes   [6]*model
 }
 
-func (r *rgb) code(c *coder, lastBytes, pointBytes []byte, _ step) {
+func (r *rgb) code(c *coder, lastBytes, pointBytes []byte, _ *step) {
 	const coloured = 1 << 6
 	last, point := (*[6]byte)(lastBytes), (*[6]byte)(pointBytes)
 	var changes uint32
@@ -55,7 +55,7 @@ type infrared struct {
 	bytes   [2]*model
 }
 
-func (n *infrared) code(c *coder, last, point []byte, _ step) {
+func (n *infrared) code(c *coder, last, point []byte, _ *step) {
 	changes := c.symbol(&n.changes, 4, changedBytes(last, point))
 	for i := range 2 {
 		if changes>>i&1 != 0 {
@@ -67,11 +67,13 @@ func (n *infrared) code(c *coder, last, point []byte, _ step) {
 }
 
 // extraBytes has a model for the change of each byte.
-type extraBytes []*model
+type extraBytes struct{ models []*model }
 
-func (e extraBytes) code(c *coder, last, point []byte, _ step) {
-	for i := range e {
-		point[i] = c.byteFrom(&e[i], last[i], point[i])
+func newExtraBytes(seed []byte) field { return &extraBytes{make([]*model, len(seed))} }
+
+func (e *extraBytes) code(c *coder, last, point []byte, _ *step) {
+	for i := range point {
+		point[i] = c.byteFrom(&e.models[i], last[i], point[i])
 	}
 }
 
@@ -84,7 +86,7 @@ type wavePacket struct {
 	jumps, size, location, rays integer
 }
 
-func (w *wavePacket) code(c *coder, last, point []byte, _ step) {
+func (w *wavePacket) code(c *coder, last, point []byte, _ *step) {
 	const (
 		samePacket = iota
 		nextPacket

@@ -98,7 +98,7 @@ func (it item) newField(first []byte) field {
 	case it.kind == rgbItem:
 		return &rgb{}
 	}
-	return make(extraBytes, it.size)
+	return newExtraBytes(first)
 }
 
 func (p *pointwiseCodec) codeRun(run []byte) error {
@@ -107,8 +107,9 @@ func (p *pointwiseCodec) codeRun(run []byte) error {
 		return err
 	}
 	for point := range slices.Chunk(run, len(last)) {
-		for _, part := range p.parts {
-			part.code(p.coder, last[part.from:part.to], point[part.from:part.to], step{})
+		for i := range p.parts {
+			part := &p.parts[i]
+			part.code(p.coder, last[part.from:part.to:part.to], point[part.from:part.to:part.to], nil)
 		}
 		last = point
 	}

@@ -18,6 +18,8 @@ type coder struct {
 	pos      int
 	buf      []byte
 
+	carries []int // encoding: the rare places where a carry went beyond low
+
 	filled       int // decoding: how much of buf came from the stream
 	src          io.ReaderAt
 	next, end    int64 // the part of src not read yet
@@ -41,7 +43,8 @@ func (c *coder) startDecoding(src io.ReaderAt, offset, size int64) error {
 		return err
 	}
 	c.value, c.pos = binary.BigEndian.Uint32(c.buf), 4
-	return nil
+	c.inconsistent = c.value >= c.length // every step keeps the value below the length, and relies on it
+	return c.check()
 }
 
 // reserve makes it safe to code n more bytes. A decoder may then run past its stream's end into stale bytes,
@@ -101,33 +104,39 @@ func (c *coder) finishEncoding() []byte {
 	} else {
 		c.put(minLength>>1, minLength>>9)
 	}
+	for _, i := range c.carries {
+		for i--; c.buf[i] == 0xff; i-- {
+			c.buf[i] = 0
+		}
+		c.buf[i]++
+	}
 	clear(c.buf[c.pos+carryRoom : end])
 	return c.buf[carryRoom:end]
 }
 
 // spare returns by how many bits, in whole bytes, length must grow to reach minLength.
-func spare(length uint32) uint32 { return uint32(31-(bits.Len32(length|1)-1)) & 24 }
+func spare(length uint32) uint { return uint(-bits.Len32(length)) & 24 }
 
 // put narrows an encoder's interval. It stores eight bytes whether or not any are final, to avoid a branch.
 func (c *coder) put(start, length uint32) {
-	low := c.low + uint64(start)
-	for i := c.pos - 1; low < c.low; i-- {
-		if c.buf[i]++; c.buf[i] != 0 {
-			break
-		}
+	low, pos, shift := c.low+uint64(start), c.pos, spare(length)
+	if low < c.low {
+		c.carries = append(c.carries, pos)
 	}
-	binary.BigEndian.PutUint64(c.buf[c.pos:], low)
-	shift := spare(length)
-	c.low, c.length = low<<shift, length<<shift
-	c.pos += int(shift / 8)
+	binary.BigEndian.PutUint64(c.buf[pos:pos+8:pos+8], low)
+	c.low, c.length, c.pos = low<<shift, length<<shift, pos+int(shift/8)
 }
 
 // take narrows a decoder's interval.
 func (c *coder) take(start, length uint32) {
-	shift := spare(length)
-	c.value = uint32((uint64(c.value-start)<<32 | uint64(binary.BigEndian.Uint32(c.buf[c.pos:]))) << shift >> 32)
-	c.length = length << shift
-	c.pos += int(shift / 8)
+	pos, shift := c.pos, spare(length)
+	next := uint32(uint64(binary.BigEndian.Uint32(c.buf[pos:pos+4:pos+4])) << shift >> 32)
+	c.value, c.length, c.pos = (c.value-start)<<shift|next, length<<shift, pos+int(shift/8)
+}
+
+// share returns the length of a symbol's part of the interval. The last also gets what the division left over.
+func (c *coder) share(start, end uint32) uint32 {
+	return (end-start)*(c.length>>symbolBits) + c.length&(1<<symbolBits-1)&-(end>>symbolBits)
 }
 
 // symbol codes s, one of size symbols, under the model in slot, which it makes on first use.
@@ -138,23 +147,27 @@ func (c *coder) symbol(slot **model, size int, s uint32) uint32 {
 		*slot = m
 	}
 	unit := c.length >> symbolBits
-	if !c.encoding {
-		target := min(c.value/unit, 1<<symbolBits-1)
-		s = uint32(le.Uint16(m.buckets[2*(target>>(m.bucketShift&31)):]))
-		s += (uint32(m.symbols[s+1].start) - target - 1) >> 31
-		for uint32(m.symbols[s+1].start) <= target {
-			s++
-		}
-	}
-	start, end := uint32(m.symbols[s].start), uint32(m.symbols[s+1].start)
-	// The last symbol also gets what the division left over.
-	length := (end-start)*unit + c.length&(1<<symbolBits-1)&-(end>>symbolBits)
 	if c.encoding {
-		c.put(start*unit, length)
+		start, end := uint32(m.starts[s]), uint32(m.starts[s+1])
+		c.put(start*unit, c.share(start, end))
+	} else if start, length := m.likelyStart*unit, m.likelyWidth*unit; c.value-start < length {
+		s = m.likely
+		c.take(start, length)
 	} else {
-		c.take(start*unit, length)
+		// Decoding is one chain of dependent steps, so this takes the fewest: the bucket's symbol or the next
+		// is nearly always right, and is chosen without a branch.
+		target := c.value / unit
+		first := uint(m.buckets[target>>bucketShift])
+		start, middle, end := uint32(m.starts[first]), uint32(m.starts[first+1]), uint32(m.starts[first+2])
+		beyond, next := target >= end, uint32(int32(middle-target-1)>>31)
+		s, start, end = uint32(first)-next, start+(middle-start)&next, middle+(end-middle)&next
+		if beyond {
+			s = m.search(uint32(first), min(target, 1<<symbolBits-1))
+			start, end = uint32(m.starts[s]), uint32(m.starts[s+1])
+		}
+		c.take(start*unit, c.share(start, end))
 	}
-	m.symbols[s].count++
+	m.counts[s]++
 	if m.untilUpdate--; m.untilUpdate == 0 {
 		m.update(c.encoding)
 	}

@@ -75,7 +75,7 @@ func (s *Spec) layers() []layer {
 			add(Wave, offset, int(it.size), fresh[wavePacket])
 		case byte14Item:
 			for i := range int(it.size) {
-				add(Extra, offset+i, 1, func([]byte) field { return make(extraBytes, 1) })
+				add(Extra, offset+i, 1, newExtraBytes)
 			}
 		}
 		offset += int(it.size)
@@ -94,38 +94,52 @@ func (l *layer) open(channel uint8, seed []byte) {
 }
 
 func (l *layer) codeRun(run []byte, length int, steps []step) {
-	ch := &l.channels[l.current&3]
-	last := ch.last
-	for i, s := range steps {
-		point := run[i*length+l.offset:][:l.size]
-		channel := s.channel
-		if l.version3 && s.changes&newChannel14 == 0 {
-			channel = 0
-		}
-		if channel == l.current {
-			ch.code(l.coder, last, point, s)
-			last = point
+	for i := 0; i < len(steps); {
+		ch := &l.channels[l.current&3]
+		if channel := l.channelAt(&steps[i]); channel != l.current {
+			l.switchChannel(channel, run[i*length+l.offset:][:l.size], &steps[i])
+			i++
 			continue
 		}
-		left := ch
-		left.last, l.current, ch = last, channel, &l.channels[channel&3]
-		holder := ch
-		if ch.field == nil {
-			l.open(channel, last)
-		} else if l.version3 {
-			holder = left
+		// The channel holds until the first layer announces another.
+		field, c, last, size := ch.field, l.coder, ch.last, l.size
+		for at := i*length + l.offset; ; at += length {
+			point := run[at : at+size : at+size]
+			field.code(c, last, point, &steps[i])
+			last = point
+			if i++; i == len(steps) || (steps[i-1].changes|steps[i].changes)&newChannel14 != 0 {
+				break
+			}
 		}
-		ch.code(l.coder, holder.last, point, s)
-		holder.last = point
-		last = ch.last
+		ch.last = last
 	}
-	ch.last = last
 	for i := range l.channels {
 		if ch := &l.channels[i]; ch.field != nil {
 			copy(ch.kept, ch.last)
 			ch.last = ch.kept
 		}
 	}
+}
+
+func (l *layer) channelAt(s *step) uint8 {
+	if l.version3 && s.changes&newChannel14 == 0 {
+		return 0
+	}
+	return s.channel & 3
+}
+
+// switchChannel codes a point of another channel than the last.
+func (l *layer) switchChannel(channel uint8, point []byte, s *step) {
+	left, ch := &l.channels[l.current], &l.channels[channel]
+	l.current = channel
+	holder := ch
+	if ch.field == nil {
+		l.open(channel, left.last)
+	} else if l.version3 {
+		holder = left
+	}
+	ch.code(l.coder, holder.last, point, s)
+	holder.last = point
 }
 
 // constant reports whether the attribute never changes in the records, so that its layer can be left empty.

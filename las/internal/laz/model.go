@@ -1,75 +1,90 @@
 package laz
 
-import "math/bits"
-
 const (
-	symbolBits = 15 // probabilities of symbols are in units of 2^-15
-	maxSymbols = 516
-	maxBuckets = 512
+	symbolBits  = 15 // probabilities of symbols are in units of 2^-15
+	maxSymbols  = 516
+	bucketShift = 7
 )
 
 // model holds the adaptive probabilities of an alphabet. It counts symbols as they pass and turns the counts into
-// intervals at growing distances. The arrays have fixed sizes to spare the coder a pointer; little of them is touched.
+// intervals at growing distances. The arrays have fixed sizes to spare the coder a pointer.
 type model struct {
-	untilUpdate  int32
-	bucketShift  uint32
-	size         int
-	total, cycle uint32
-	symbols      [maxSymbols + 2]struct{ start, count uint16 }
-	// For decoding: the symbol at the low end of each equal share of the probability.
-	buckets [2 * (maxBuckets + 4)]byte
+	untilUpdate int32
+	// For decoding: a symbol so likely that it pays to try it before searching. The width is 0 if there is none.
+	likely, likelyStart, likelyWidth uint32
+
+	size, total, cycle uint32
+	starts             [maxSymbols + 2]uint16
+	counts             [maxSymbols]uint16
+	// For decoding: the symbol at the low end of each equal share of the probability, modulo 256.
+	buckets [1<<(symbolBits-bucketShift) + 16]uint8
 }
 
 func (m *model) reset(size int, encoding bool) {
-	m.size, m.total, m.cycle = size, 0, uint32(size)
-	m.bucketShift = uint32(symbolBits - min(bits.Len(uint(size-1))+3, bits.Len(maxBuckets-1)))
-	for i := range m.symbols[:size] {
-		m.symbols[i].count = 1
+	m.size, m.total, m.cycle = uint32(size), 0, uint32(size)
+	for i := range m.counts[:size] {
+		m.counts[i] = 1
 	}
-	m.symbols[size].start = 1 << symbolBits
+	m.starts[size], m.starts[size+1] = 1<<symbolBits, 1<<symbolBits
 	m.update(encoding)
 	m.cycle = uint32(size+6) / 2
 	m.untilUpdate = int32(m.cycle)
 }
 
 func (m *model) update(encoding bool) {
-	symbols := m.symbols[:m.size]
+	counts := m.counts[:m.size]
 	if m.total += m.cycle; m.total > 1<<symbolBits {
 		total := uint32(0)
-		for i := range symbols {
-			symbols[i].count = (symbols[i].count + 1) / 2
-			total += uint32(symbols[i].count)
+		for i := range counts {
+			counts[i] = (counts[i] + 1) / 2
+			total += uint32(counts[i])
 		}
 		m.total = total
 	}
-	scale, sum := 1<<31/m.total, uint32(0)
-	for i := range symbols {
-		symbols[i].start = uint16(sum >> (31 - symbolBits))
-		sum += scale * uint32(symbols[i].count)
+	scale, sum, starts := 1<<31/m.total, uint32(0), m.starts[:len(counts)]
+	for i, count := range counts {
+		starts[i] = uint16(sum >> (31 - symbolBits))
+		sum += scale * uint32(count)
 	}
-	m.cycle = min(m.cycle*5/4, uint32(m.size+6)*8)
+	m.cycle = min(m.cycle*5/4, (m.size+6)*8)
 	m.untilUpdate = int32(m.cycle)
 	if !encoding {
-		m.fillBuckets()
+		m.prepareSearch()
 	}
 }
 
-// fillBuckets has each symbol write four buckets at a time and the next overwrite the excess, which saves a
-// badly predicted branch for each.
-func (m *model) fillBuckets() {
-	shift := m.bucketShift & 31
-	from, pattern := uint32(0), uint64(0)
-	for _, next := range m.symbols[1 : m.size+1] {
-		to := (uint32(next.start) + 1<<shift - 1) >> shift
+func (m *model) prepareSearch() {
+	// Each symbol writes eight buckets at a time and the next overwrites the excess, which saves a badly
+	// predicted branch for each.
+	from := uint(0)
+	for s, end := range m.starts[1 : m.size+1] {
+		to, pattern := (uint(end)+1<<bucketShift-1)>>bucketShift, uint64(uint8(s))*0x0101_0101_0101_0101
 		for {
-			le.PutUint64(m.buckets[2*from:], pattern)
-			if from += 4; from >= to {
+			le.PutUint64(m.buckets[from:from+8:from+8], pattern)
+			if from += 8; from >= to {
 				break
 			}
 		}
 		from = to
-		pattern += 0x0001_0001_0001_0001
 	}
+	clear(m.buckets[from:]) // the leftover of the last symbol falls just past the end
+	const half = 1 << (symbolBits - 1)
+	m.likely = m.search(uint32(m.buckets[half>>bucketShift]), half)
+	m.likelyStart = uint32(m.starts[m.likely])
+	if m.likelyWidth = uint32(m.starts[m.likely+1]) - m.likelyStart; m.likelyWidth < half*3/2 || m.likely+1 == m.size {
+		m.likelyWidth = 0
+	}
+}
+
+// search returns the symbol whose interval holds target, given one that is not after it.
+func (m *model) search(s, target uint32) uint32 {
+	for s+256 < m.size && uint32(m.starts[s+256]) <= target {
+		s += 256
+	}
+	for uint32(m.starts[s+1]) <= target {
+		s++
+	}
+	return s
 }
 
 const bitBits = 13 // probabilities of bits are in units of 2^-13

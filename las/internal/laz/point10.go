@@ -2,7 +2,7 @@ package laz
 
 // field codes some bytes of a point, given the same bytes of an earlier point.
 type field interface {
-	code(c *coder, last, point []byte, s step)
+	code(c *coder, last, point []byte, s *step)
 }
 
 // point10 is the first 20 bytes of point formats 0 to 5.
@@ -28,7 +28,7 @@ var returnGroups10 = [8][8]uint8{
 	{8, 9, 10, 11, 12, 13, 14, 15},
 }
 
-func (p *point10) code(c *coder, lastBytes, pointBytes []byte, _ step) {
+func (p *point10) code(c *coder, lastBytes, pointBytes []byte, _ *step) {
 	const (
 		newSource = 1 << iota
 		newUserData

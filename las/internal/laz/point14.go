@@ -38,12 +38,12 @@ type step struct {
 }
 
 // place is 2 for a first return, 1 for a last, 3 for both and 0 for neither.
-func (s step) place() uint32 {
+func (s *step) place() uint32 {
 	number, count := s.returns&15, s.returns>>4
 	return flag(number == 1)<<1 | flag(number >= count)
 }
 
-func (s step) newTime() uint32 { return flag(s.changes&newTime14 != 0) }
+func (s *step) newTime() uint32 { return flag(s.changes&newTime14 != 0) }
 
 func channelOf(point []byte) uint8 { return point[atFlags] & channelMask >> channelShift }
 
@@ -91,7 +91,7 @@ func newLead(first []byte) *lead {
 
 func (l *lead) codeRun(c *coder, run []byte, length int, steps []step) {
 	for i := range steps {
-		steps[i] = l.code(c, (*[point14Size]byte)(run[i*length:]))
+		l.code(c, (*[point14Size]byte)(run[i*length:]), &steps[i])
 	}
 	for _, ch := range l.channels {
 		if ch != nil {
@@ -101,7 +101,7 @@ func (l *lead) codeRun(c *coder, run []byte, length int, steps []step) {
 	}
 }
 
-func (l *lead) code(c *coder, point *[point14Size]byte) step {
+func (l *lead) code(c *coder, point *[point14Size]byte, s *step) {
 	ch := l.channels[l.current&3]
 	var changes uint32
 	if c.encoding {
@@ -117,7 +117,7 @@ func (l *lead) code(c *coder, point *[point14Size]byte) step {
 		ch = l.channels[l.current]
 		number, count = ch.last[atReturns]&15, ch.last[atReturns]>>4
 	}
-	s := step{channel: l.current, changes: uint8(changes)}
+	s.channel, s.changes = l.current, uint8(changes)
 
 	if changes&newCount14 != 0 {
 		count = uint8(c.symbol(&ch.counts[count], 16, uint32(point[atReturns]>>4))) & 15
@@ -138,7 +138,6 @@ func (l *lead) code(c *coder, point *[point14Size]byte) step {
 	group := uint32(returnGroups14[count][number])<<1 | s.newTime()
 	s.zContext = uint8(ch.position.code(c, ch.last[:], point[:], group, flag(count == 1)))
 	ch.last, ch.lastNewTime = point, s.newTime()
-	return s
 }
 
 // changes compares a point with the last of its channel, or with the very last if its channel is new.
@@ -171,7 +170,7 @@ func newHeight14(seed []byte) field {
 	return h
 }
 
-func (h *height14) code(c *coder, _, point []byte, s step) {
+func (h *height14) code(c *coder, _, point []byte, s *step) {
 	z := &h.byLevel[returnLevel(s.returns&15, s.returns>>4)&7]
 	*z = h.code32(c, uint32(s.zContext), *z, int32At(point, 0))
 	putInt32(point, 0, *z)
@@ -190,7 +189,7 @@ func newIntensity14(seed []byte) field {
 	return n
 }
 
-func (n *intensity14) code(c *coder, _, point []byte, s step) {
+func (n *intensity14) code(c *coder, _, point []byte, s *step) {
 	v := &n.byPlace[(s.place()<<1|s.newTime())&7]
 	*v = n.code16(c, s.place(), *v, le.Uint16(point))
 	le.PutUint16(point, *v)
@@ -198,14 +197,14 @@ func (n *intensity14) code(c *coder, _, point []byte, s step) {
 
 type class14 [64]*model
 
-func (m *class14) code(c *coder, last, point []byte, s step) {
+func (m *class14) code(c *coder, last, point []byte, s *step) {
 	point[0] = c.byte(&m[uint32(last[0]&31)<<1|flag(s.place() == 3)], point[0])
 }
 
 // flags14 codes the byte of flags without the channel in its middle.
 type flags14 [64]*model
 
-func (m *flags14) code(c *coder, last, point []byte, _ step) {
+func (m *flags14) code(c *coder, last, point []byte, _ *step) {
 	pack := func(b uint8) uint32 { return uint32(b>>6<<4 | b&15) }
 	flags := uint8(c.symbol(&m[pack(last[0])], 64, pack(point[0])))
 	point[0] = flags>>4<<6 | point[0]&channelMask | flags&15
@@ -213,7 +212,7 @@ func (m *flags14) code(c *coder, last, point []byte, _ step) {
 
 type userData14 [64]*model
 
-func (m *userData14) code(c *coder, last, point []byte, _ step) {
+func (m *userData14) code(c *coder, last, point []byte, _ *step) {
 	point[0] = c.byte(&m[last[0]/4], point[0])
 }
 
@@ -223,7 +222,7 @@ type word14 struct {
 	change uint8
 }
 
-func (w *word14) code(c *coder, last, point []byte, s step) {
+func (w *word14) code(c *coder, last, point []byte, s *step) {
 	v := le.Uint16(last)
 	if s.changes&w.change != 0 {
 		v = w.code16(c, s.newTime()&flag(w.change == newAngle14), v, le.Uint16(point))

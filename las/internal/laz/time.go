@@ -40,7 +40,7 @@ func newGPSTime(first []byte, repeats uint32) *gpsTime {
 
 func fitsInt32(v int64) bool { return v == int64(int32(v)) }
 
-func (g *gpsTime) code(c *coder, last, point []byte, s step) {
+func (g *gpsTime) code(c *coder, last, point []byte, s *step) {
 	if g.repeats == 0 && s.changes&newTime14 == 0 {
 		le.PutUint64(point, le.Uint64(last))
 		return

@@ -12,7 +12,7 @@ type point10v1 struct {
 
 func medianOf3(v [3]int32) int32 { return max(min(v[0], v[1]), min(max(v[0], v[1]), v[2])) }
 
-func (p *point10v1) code(c *coder, last, point []byte, _ step) {
+func (p *point10v1) code(c *coder, last, point []byte, _ *step) {
 	copy(point, last)
 	dx := p.x.code32(c, 0, medianOf3(p.dx), 0)
 	dy := p.y.code32(c, min(p.x.k, 19), medianOf3(p.dy), 0)
@@ -49,7 +49,7 @@ type gpsTimeV1 struct {
 	steps           integer
 }
 
-func (g *gpsTimeV1) code(c *coder, last, point []byte, _ step) {
+func (g *gpsTimeV1) code(c *coder, last, point []byte, _ *step) {
 	const largestMultiple, wholeTime, alphabet = 509, 510, 512
 	g.time = int64(le.Uint64(last))
 	if g.step == 0 {
@@ -90,7 +90,7 @@ type bytesV1 struct {
 	changes    integer
 }
 
-func (b *bytesV1) code(c *coder, last, point []byte, _ step) {
+func (b *bytesV1) code(c *coder, last, point []byte, _ *step) {
 	var mask uint32
 	if b.masked {
 		mask = c.symbol(&b.mask, 64, changedBytes(last, point))
