@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/polder/polder/las/internal/laz"
@@ -161,4 +162,49 @@ func withItemVersions(t testing.TB, file []byte, versions ...byte) []byte {
 
 func withChunks(t testing.TB, file []byte, stated uint32, sizes ...int) []byte {
 	return recompressed(t, file, func(record []byte) { le.PutUint32(record[12:], stated) }, sizes...)
+}
+
+func wantError(t testing.TB, err error, words ...string) {
+	t.Helper()
+	for _, word := range words {
+		if err == nil || !strings.Contains(err.Error(), word) {
+			t.Errorf("got error %v, want one with %q", err, word)
+		}
+	}
+}
+
+// readError returns the first error in opening and reading a file.
+func readError(t testing.TB, file []byte) error {
+	r, err := NewReader(bytes.NewReader(file), int64(len(file)))
+	if err == nil {
+		_, err = r.ReadAll(t.Context(), ReadOptions{})
+	}
+	return err
+}
+
+// sampleCOPC returns a file of three nodes, the last two in a child page that lists them out of file order.
+func sampleCOPC(t testing.TB) []byte {
+	h, err := NewHeader(7)
+	must(t, err)
+	h.VLRs = []VLR{{UserID: "cope", RecordID: 1, Data: make([]byte, copcInfoSize)}}
+	file := withChunks(t, written(t, h, wildPoints(t, h, 60, 1)), laz.VariableChunks, 30, 1, 29)
+	copy(file[headerSizes[4]+2:], "copc")
+	chunks, start := openBytes(t, file).chunks, len(file)+evlrHeadSize
+	var pages []byte
+	for level, c := range []laz.Chunk{chunks[0], {Offset: int64(start + 2*entrySize), Size: 3 * entrySize, Points: childPage}, chunks[2], {}, chunks[1]} {
+		pages = append(le.AppendUint32(pages, uint32(level)), make([]byte, 12)...)
+		pages = le.AppendUint32(le.AppendUint32(le.AppendUint64(pages, uint64(c.Offset)), uint32(c.Size)), uint32(c.Points))
+	}
+	info := file[headerSizes[4]+vlrHeadSize:]
+	le.PutUint64(info[atRootOffset:], uint64(start))
+	le.PutUint64(info[atRootSize:], 2*entrySize)
+	le.PutUint64(file[atEVLROffset:], uint64(len(file)))
+	le.PutUint32(file[atEVLRCount:], 1)
+	return appendEVLR(t, file, copcHierarchyRecord, pages)
+}
+
+func appendEVLR(t testing.TB, file []byte, key recordKey, data []byte) []byte {
+	head, err := VLR{UserID: key.userID, RecordID: key.recordID, Extended: true}.encodeHead(int64(len(data)))
+	must(t, err)
+	return slices.Concat(file, head, data)
 }

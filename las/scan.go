@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"sync"
 
 	"github.com/polder/polder/internal/inorder"
@@ -36,6 +37,9 @@ type ReadOptions struct {
 	Threads int
 	// Only, if not zero, lets the reader skip other attributes, whose values are then unspecified.
 	Only Fields
+	// Keep has the reader hold on to what it decompresses, Count times RecordLength bytes, until it is closed.
+	// Later scans and rewrites then copy those points instead of decompressing them again.
+	Keep bool
 	// Progress is called in order, on the caller's goroutine, with the number of points done.
 	Progress func(done, total int64)
 }
@@ -59,16 +63,13 @@ func (r *Reader) Scan(ctx context.Context, opts ReadOptions, visit func(Records)
 
 // ReadAll returns all points.
 func (r *Reader) ReadAll(ctx context.Context, opts ReadOptions) (Records, error) {
-	// Real data never shrinks this much. If it has, the count is believed only as far as the points decode.
-	const plausibleRatio = 100
-	var data []byte
-	visit := func(batch Records) error {
-		data = append(data, batch.data...)
-		return nil
-	}
-	if size := r.header.Count * int64(r.header.RecordLength); size <= plausibleRatio*r.points.size {
-		data = make([]byte, size)
-		visit = func(Records) error { return nil }
+	data := r.roomForAll()
+	visit := func(Records) error { return nil }
+	if data == nil {
+		visit = func(batch Records) error {
+			data = append(data, batch.data...)
+			return nil
+		}
 	}
 	if err := r.scan(ctx, inorder.NewSlots(opts.Threads), opts, data, visit); err != nil {
 		return Records{}, err
@@ -76,60 +77,112 @@ func (r *Reader) ReadAll(ctx context.Context, opts ReadOptions) (Records, error)
 	return r.header.records(0, data), nil
 }
 
-// scan decodes each batch into its place in whole or, if that is nil, into a buffer that it reuses.
+// roomForAll returns nil for a count that the file's size makes doubtful, as real data never shrinks this much.
+func (r *Reader) roomForAll() []byte {
+	const plausibleRatio = 100
+	if size := r.header.Count * int64(r.header.RecordLength); size <= plausibleRatio*r.points.size {
+		return make([]byte, size)
+	}
+	return nil
+}
+
+// decoded is all points, with the attributes that were asked for.
+type decoded struct {
+	data []byte
+	only Fields
+}
+
+func (d *decoded) has(only Fields) bool {
+	return d != nil && (d.only == 0 || only != 0 && only&^d.only == 0)
+}
+
+// scan loads each batch into its place in whole or, if that is nil, into a buffer that it reuses.
 func (r *Reader) scan(ctx context.Context, slots inorder.Slots, opts ReadOptions, whole []byte, visit func(Records) error) error {
+	if r.header.Format < firstExtendedFormat {
+		opts.Only = 0
+	}
+	kept, keeping := r.kept.Load(), []byte(nil)
+	if opts.Keep && r.spec != nil && !kept.has(opts.Only) {
+		keeping = r.roomForAll()
+	}
 	queue := inorder.New(ctx, slots)
 	defer queue.Close()
-	length, next := int64(r.header.RecordLength), int64(0)
-	add := func(points int64, serial bool, load func([]byte) error) error {
-		first := next
-		next += points
+	length := int64(r.header.RecordLength)
+	for b := range r.batches(opts.Only) {
+		from, to := b.first*length, (b.first+b.points)*length
 		var data []byte
 		if whole != nil {
-			data = whole[first*length : next*length]
+			data = whole[from:to]
 		} else {
-			data = newBuffer(int(points * length))
+			data = newBuffer(int(to - from))
 		}
-		return queue.Add(inorder.Job{
-			Serial: serial,
-			Bytes:  len(data),
-			Work:   func() error { return r.named(load(data)) },
-			Finish: func() error {
-				if whole == nil {
-					defer recycle(data)
-				}
-				err := visit(r.header.records(first, data))
-				if err == nil && opts.Progress != nil {
-					opts.Progress(first+points, r.header.Count)
-				}
-				return err
-			},
-		})
+		work := func() error {
+			if kept.has(opts.Only) {
+				copy(data, kept.data[from:])
+			} else if err := b.load(data); err != nil {
+				return r.named(err)
+			}
+			if keeping != nil {
+				copy(keeping[from:], data)
+			}
+			return nil
+		}
+		finish := func() error {
+			if whole == nil {
+				defer recycle(data)
+			}
+			err := visit(r.header.records(b.first, data))
+			if err == nil && opts.Progress != nil {
+				opts.Progress(b.first+b.points, r.header.Count)
+			}
+			return err
+		}
+		if err := queue.Add(inorder.Job{Work: work, Finish: finish, Serial: b.continues, Bytes: len(data)}); err != nil {
+			return err
+		}
 	}
+	err := queue.Flush()
+	if err == nil && keeping != nil {
+		r.kept.Store(&decoded{keeping, opts.Only})
+	}
+	return err
+}
 
-	for r.spec == nil && next < r.header.Count {
-		points := min(r.header.Count-next, int64(batchPoints(r.header.RecordLength)))
-		section := r.section(span{r.points.offset + next*length, points * length})
-		if err := add(points, false, func(data []byte) error {
-			_, err := io.ReadFull(section, data)
-			return err
-		}); err != nil {
-			return err
-		}
-	}
-	for i, chunk := range r.chunks {
-		decoder := r.spec.NewDecoder(r.src, chunk, laz.Fields(opts.Only))
-		for done := int64(0); done < chunk.Points; {
-			points := min(chunk.Points-done, maxBatchBytes/length)
-			if err := add(points, done > 0, func(data []byte) error {
-				return r.chunkError(i, decoder.Decode(data))
-			}); err != nil {
+// batch is some points that are yet to be read: a chunk, unless the file has none or that is too large.
+type batch struct {
+	first, points int64
+	continues     bool // the chunk of the batch before, which must be loaded first
+	load          func(records []byte) error
+}
+
+func (r *Reader) batches(only Fields) iter.Seq[batch] {
+	length := int64(r.header.RecordLength)
+	return func(yield func(batch) bool) {
+		next := int64(0)
+		for r.spec == nil && next < r.header.Count {
+			points := min(r.header.Count-next, int64(batchPoints(r.header.RecordLength)))
+			section := r.section(span{r.points.offset + next*length, points * length})
+			load := func(records []byte) error {
+				_, err := io.ReadFull(section, records)
 				return err
 			}
-			done += points
+			if !yield(batch{next, points, false, load}) {
+				return
+			}
+			next += points
+		}
+		for i, chunk := range r.chunks {
+			decoder := r.spec.NewDecoder(r.src, chunk, laz.Fields(only))
+			load := func(records []byte) error { return r.chunkError(i, decoder.Decode(records)) }
+			for first := next; next < first+chunk.Points; {
+				points := min(first+chunk.Points-next, maxBatchBytes/length)
+				if !yield(batch{next, points, next > first, load}) {
+					return
+				}
+				next += points
+			}
 		}
 	}
-	return queue.Flush()
 }
 
 func (r *Reader) chunkError(i int, err error) error {

@@ -19,6 +19,9 @@ type Options struct {
 	// Columns names the columns of a text file in order, as in "x,y,z,-,class", in place of its header.
 	Columns string
 	Threads int // 0 for all processors
+	// KeepBytes lets a File hold on to its decompressed points, if they fit in this much memory, so that later
+	// scans and a rewrite need not decompress them again.
+	KeepBytes int64
 }
 
 // Info describes a cloud.
@@ -105,7 +108,7 @@ func open(ctx context.Context, path string, opts Options) (f *File, unusable, er
 		return nil, nil, fmt.Errorf("%s: the file is empty", path)
 	}
 	f = &File{Info: Info{Path: path}, threads: opts.Threads}
-	stated, err := f.openSource(ctx, opts)
+	stated, err := f.openSource(ctx, stat.Size(), opts)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -3,6 +3,8 @@ package cloudio
 import (
 	"context"
 	"fmt"
+	"math"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -19,15 +21,20 @@ const (
 )
 
 type format struct {
-	suffix   string
-	family   family
-	encoding las.Encoding
+	suffix    string
+	family    family
+	encoding  las.Encoding
+	separator byte // of a new text file
 }
 
 var formats = []format{
-	{".copc.laz", lasFamily, las.COPC},
-	{".laz", lasFamily, las.LAZ},
-	{".las", lasFamily, las.LAS},
+	{suffix: ".copc.laz", encoding: las.COPC},
+	{suffix: ".laz", encoding: las.LAZ},
+	{suffix: ".las", encoding: las.LAS},
+	{suffix: ".ply", family: plyFamily},
+	{suffix: ".csv", family: textFamily, separator: ','},
+	{suffix: ".txt", family: textFamily, separator: blanks},
+	{suffix: ".xyz", family: textFamily, separator: blanks},
 }
 
 func formatOf(path string) (format, error) {
@@ -54,6 +61,29 @@ func IsCloud(path string) bool {
 	return err == nil
 }
 
-func (f *File) openSource(_ context.Context, _ Options) (las.CRS, error) {
-	return f.openLAS()
+// openSource goes by the name only to choose a family. A name that tells none is taken for LAS or LAZ.
+func (f *File) openSource(ctx context.Context, size int64, opts Options) (crs las.CRS, err error) {
+	from, _ := formatOf(f.Path)
+	if from.family == lasFamily {
+		return f.openLAS(opts.KeepBytes)
+	}
+	t := &table{kind: from.family, threads: f.threads}
+	if t.File, err = os.Open(f.Path); err != nil {
+		return crs, err
+	}
+	f.source, f.Format, f.MaxClass = t, "text", math.MaxUint8
+	if from.family == textFamily {
+		t.columns, t.rows, err = openText(t.File, opts.Columns)
+	} else {
+		t.columns, t.rows, err = openPLY(t.File, size, &f.Info)
+	}
+	if err != nil {
+		err = fmt.Errorf("%s: %w", f.Path, err)
+	} else {
+		err = t.survey(ctx, &f.Info)
+	}
+	if err != nil {
+		t.Close()
+	}
+	return t.crs, err
 }

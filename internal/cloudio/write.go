@@ -45,9 +45,37 @@ func (f *File) Rewrite(ctx context.Context, path string, opts atomicfile.Options
 		return err
 	}
 	to, _ := formatOf(path)
+	if edit.Fill == nil {
+		edit.Fill = func(int64, []uint8, [][]float32) error { return nil }
+	}
+	if to.family != f.source.family() {
+		return WriteBatches(ctx, path, WriteOptions{f.protect(opts), edit.Extra, f.threads}, f.converted(ctx, edit))
+	}
+	fill := edit.Fill
+	edit.Fill = func(first int64, classes []uint8, extra [][]float32) error {
+		err := fill(first, classes, extra)
+		if err == nil && to.family != lasFamily && slices.Max(classes) > f.MaxClass {
+			err = fmt.Errorf("%s: class code %d does not fit its class property", f.Path, slices.Max(classes))
+		}
+		return err
+	}
 	return atomicfile.Write(path, f.protect(opts), func(dst *os.File) error {
 		return f.source.rewrite(ctx, dst, to, edit)
 	})
+}
+
+// converted carries over the attributes of a Batch, which are those that all formats share.
+func (f *File) converted(ctx context.Context, edit Edit) Producer {
+	return func(emit func(*Batch) error) error {
+		return f.Scan(ctx, func(b *Batch) error {
+			edited := *b
+			edited.Extra = newExtra(len(edit.Extra), b.Len())
+			if err := edit.Fill(b.First, edited.Class, edited.Extra); err != nil {
+				return err
+			}
+			return emit(&edited)
+		})
+	}
 }
 
 // WriteOptions says how to write a new cloud.
@@ -83,7 +111,11 @@ func WriteBatches(ctx context.Context, path string, opts WriteOptions, produce P
 		})
 	}
 	return atomicfile.Write(path, opts.Options, func(dst *os.File) error {
-		if err := writeLAS(ctx, dst, to, opts, checked); err != nil {
+		write := writeTable
+		if to.family == lasFamily {
+			write = writeLAS
+		}
+		if err := write(ctx, dst, to, opts, checked); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 		return nil
