@@ -134,6 +134,7 @@ void check_dense_max_backward(Device& device, Random& random, const Ints& sizes,
 void add_dense_cases(Cases& cases) {
   const int products[][4] = {
       {1, 16, 16, 0},
+      {33, 48, 32, 0},
       {3, 1040, 48, kBias},
       {131, 16, 128, kMoments},
       {77, 192, 144, kBias | kBiasRows | kLeaky},

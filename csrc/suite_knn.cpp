@@ -129,6 +129,7 @@ void add_knn_cases(Cases& cases) {
   for (int dims : {3, 64}) {
     for (int k : {1, 2, 32, 33, 64}) add("ragged", Cloud::kUniform, dims, k, {1, k + 1, 2, 131, k, 19});
     add("large", Cloud::kUniform, dims, 20, {dims == 3 ? 2100 : 1090, 35});
+    add("large k", Cloud::kUniform, dims, 51, {420, 66});
     add("ties", Cloud::kLattice, dims, 25, {290, 41});
     add("duplicates", Cloud::kDuplicates, dims, 15, {270, 23});
     add("identical", Cloud::kIdentical, dims, 20, {300, 21});

@@ -1,5 +1,5 @@
 # The CUDA back end for real cards, its checks and the GPU kit. docs/gpu.md describes each target.
-.PHONY: cuda test-gpu check-cuda check-kernels
+.PHONY: cuda test-gpu check-cuda check-kernels gpu-kit rehearse-gpu-kit
 
 # An installed nvcc is used, unless CUDA_VERSION asks for a toolkit from conda-forge. That is kept outside build/,
 # since the library goes on finding cuBLAS there.
@@ -37,3 +37,22 @@ check-kernels: $(NVCC)
 
 check-cuda: ## check the kernels without a GPU: every architecture, disassembly, sanitizers, barriers
 	@$(MAKE) --no-print-directory -j$(JOBS) check-barriers check-kernels check-address
+
+KIT := build/gpu-kit
+KIT_GO_FLAGS := -trimpath -ldflags='-s -w'
+
+gpu-kit: ## pack build/gpu-kit, which checks and times Polder on a GPU host that has no Go and no network
+	rm -rf $(KIT)
+	mkdir -p $(KIT)/bin $(KIT)/peers $(KIT)/csrc
+	$(GO) build $(KIT_GO_FLAGS) -o $(KIT)/bin/ ./cmd/polder ./bench/compare
+	$(GO) test -c $(KIT_GO_FLAGS) -o $(KIT)/bin/ ./csrc
+	cp gpukit/run.sh gpukit/steps.sh CMakeLists.txt LICENSE $(KIT)
+	cp docs/gpu.md $(KIT)/README.md
+	cp bench/peers/speed.py bench/peers/dgcnn.py $(KIT)/peers
+	cp -r csrc/cuda csrc/arena.h csrc/backend.h csrc/suite*.h csrc/suite*.cpp $(KIT)/csrc
+	@size=$$(du -sm --apparent-size $(KIT) | cut -f1); echo "$(KIT): $$size MiB, of at most 40"; test $$size -le 40
+
+rehearse-gpu-kit: gpu-kit simt $(NVCC) ## run the kit's script against the CPU runner
+	rm -rf $(KIT)-rehearsal
+	cp -r $(KIT) $(KIT)-rehearsal
+	$(WITH_TOOLKIT) PYTHON=$(PYTHON) REHEARSE_WITH=build/simt/libpolder_cuda.so $(KIT)-rehearsal/run.sh

@@ -45,10 +45,10 @@ struct Transpose {
 };
 
 // The widest layers and the full-precision ones mostly have few rows, and a whole cuBLAS tile would dwarf
-// them.
+// them. The narrowest is the classifier, which has too little work in a tile to pay for a launch.
 bool suits_cublas(const Dense& dense) {
-  const bool plain = !dense.bias.data && dense.slope == 1 && !dense.moments;
-  return plain && !dense.full_precision && std::max(dense.in.cols, dense.out.cols) <= 512;
+  const bool plain = !dense.bias.data && dense.slope == 1 && !dense.moments && !dense.full_precision;
+  return plain && dense.out.cols > kColumnStep && std::max(dense.in.cols, dense.out.cols) <= 512;
 }
 
 }  // namespace

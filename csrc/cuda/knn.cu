@@ -15,7 +15,9 @@ namespace polder::cuda {
 namespace {
 
 constexpr int kWarps = 4, kThreads = 32 * kWarps;
-static_assert(kMaxNeighbours <= kPanelRows, "the bound needs at least k groups");
+// The bound loosens as k nears the 64 groups. Past this, even and odd panels each supply half of the k.
+constexpr int kMostInOnePart = 36;
+static_assert(kMaxNeighbours <= 2 * kMostInOnePart);
 
 template <int kDims>
 struct Search {
@@ -31,12 +33,13 @@ struct Search {
   } lists[kWarps];
 };
 
-// Brings a block's panels through shared memory, twice over. The next one loads while this one is in use.
+// Brings a block's panels through shared memory, twice over. The next one loads while this one is in use. The
+// first sweep's first `lead` steps take every `parts`-th panel, and its other steps those between.
 template <int kDims>
 struct PanelStream {
   static constexpr int kBuffers = Search<kDims>::kBuffers;
   const Panel<kDims>* panels;
-  int count;
+  int count, parts, lead;
 
   POLDER_DEVICE Panel<kDims>& buffer(int step) const {
     return shared<Search<kDims>>().panels[unsigned(step) % kBuffers];
@@ -44,12 +47,13 @@ struct PanelStream {
 
   POLDER_DEVICE void fetch(int step) const {
     constexpr int kBytes = sizeof(Panel<kDims>);
-    const char* from = reinterpret_cast<const char*>(panels + (step < count ? step : step - count));
+    const int panel = step >= count ? step - count : step < lead ? step * parts : 2 * (step - lead) + 1;
+    const char* from = reinterpret_cast<const char*>(panels + panel);
 #pragma unroll
     for (int first = 0; first < kBytes; first += 16 * kThreads) {
       const int at = first + 16 * threadIdx.x;
-      if (first + 16 * kThreads <= kBytes || at < kBytes)
-        copy_async(reinterpret_cast<char*>(&buffer(step)) + at, from + at);
+      if (first + 16 * kThreads > kBytes && at >= kBytes) continue;
+      copy_async(reinterpret_cast<char*>(&buffer(step)) + at, from + at);
     }
     commit_copies();
   }
@@ -117,10 +121,10 @@ struct Queries {
   }
 };
 
-// For each row, a value just above the k-th smallest of the 64 that its four lanes hold, by bisecting the top
-// bits.
+// Raises each row's bound to just above the k-th smallest of the 64 values that its four lanes hold, which it
+// finds by bisecting the top bits.
 template <int kRows>
-POLDER_DEVICE void bound_kth(float (&bounds)[kRows], const float (&values)[kRows][16], int k) {
+POLDER_DEVICE void raise_to_kth(float (&bounds)[kRows], const float (&values)[kRows][16], int k) {
   constexpr uint32_t kLastBit = 1u << 17;
   uint32_t below[kRows] = {};
 #pragma unroll 1
@@ -137,7 +141,7 @@ POLDER_DEVICE void bound_kth(float (&bounds)[kRows], const float (&values)[kRows
     for (int r = 0; r < kRows; r++) below[r] |= int(counts >> 8 * r & 0xFF) < k ? bit : 0;
   }
 #pragma unroll
-  for (int r = 0; r < kRows; r++) bounds[r] = __uint_as_float(below[r] + kLastBit);
+  for (int r = 0; r < kRows; r++) bounds[r] = fmaxf(bounds[r], __uint_as_float(below[r] + kLastBit));
 }
 
 // The lowest score that a true neighbour can have, when k candidates scored a squared distance under `bound`.
@@ -158,45 +162,52 @@ POLDER_DEVICE float lowest_score(float bound, float bias, float scale) {
   return -(radius * radius + kSumError * (norm + radius) * (norm + radius)) / 2 - bias;
 }
 
+// A CTA owns a tile of queries from one block. At the other widths, a third CTA's share of registers makes
+// them spill.
 template <int kDims>
-__global__ void __launch_bounds__(kThreads, residents<Search<kDims>>(kDims <= 128 ? 3 : 2))
+__global__ void __launch_bounds__(kThreads, residents<Search<kDims>>(kDims == 16 || kDims == 64 ? 3 : 2))
     knn_search(Neighbours out, Prepared<kDims> prepared, BlockTiles<Search<kDims>::kCtaQueries> tiles) {
   constexpr int kQueries = Search<kDims>::kQueries, kRows = Queries<kDims>::kRows;
   const auto tile = tiles[blockIdx.x];
   if (tile.empty()) return;
-  const PanelStream<kDims> stream = {prepared.panels + prepared.tiles.first_of(tile.block),
-                                     ceil_div(tile.block_rows, kPanelRows)};
+  const int panels = ceil_div(tile.block_rows, kPanelRows), k = out.graph.k,
+            parts = k > kMostInOnePart ? 2 : 1;
+  const PanelStream<kDims> stream = {prepared.panels + prepared.tiles.first_of(tile.block), panels, parts,
+                                     (panels + parts - 1) >> (parts - 1)};
   stream.start();
   const int first = tile.first + warp_index() * kQueries, g = lane_index() / 4;
   const bool idle = first >= tile.block_rows;  // such a warp only helps to load
   const Panel<kDims>& home = stream.panels[idle ? 0 : first / kPanelRows];
   const Queries<kDims> queries(home, first % kPanelRows);
 
-  float bias[kRows], best[kRows][16];
+  float bias[kRows], bounds[kRows] = {};
 #pragma unroll
   for (int r = 0; r < kRows; r++) bias[r] = home.bias[first % kPanelRows + g + 8 * r];
-#pragma unroll
-  for (int cell = 0; cell < 16 * kRows; cell++) best[cell / 16][cell % 16] = Panel<kDims>::kAbsent;
 #pragma unroll 1
-  for (int p = 0; p < stream.count; p++) {
-    const Panel<kDims>& panel = stream.next(p);
-    if (idle) continue;
-    queries.score(panel, [&](int r, int n, int e, float score) {
-      best[r][2 * n + e] = fmaxf(best[r][2 * n + e], score);
-    });
-  }
-
+  for (int part = 0, step = 0; part < parts; part++) {
+    float best[kRows][16];
 #pragma unroll
-  for (int cell = 0; cell < 16 * kRows; cell++) {
-    float& value = best[cell / 16][cell % 16];
-    value = -2 * (value + bias[cell / 16]);  // now a squared distance
+    for (int cell = 0; cell < 16 * kRows; cell++) best[cell / 16][cell % 16] = Panel<kDims>::kAbsent;
+#pragma unroll 1
+    for (; step < (part ? panels : stream.lead); step++) {
+      const Panel<kDims>& panel = stream.next(step);
+      if (idle) continue;
+      queries.score(panel, [&](int r, int n, int e, float score) {
+        best[r][2 * n + e] = fmaxf(best[r][2 * n + e], score);
+      });
+    }
+#pragma unroll
+    for (int cell = 0; cell < 16 * kRows; cell++) {
+      float& value = best[cell / 16][cell % 16];
+      value = -2 * (value + bias[cell / 16]);  // now a squared distance
+    }
+    raise_to_kth(bounds, best, (k + part) >> (parts - 1));
   }
   float lowest[kRows];
-  bound_kth(lowest, best, out.graph.k);
 #pragma unroll
   for (int r = 0; r < kRows; r++) {
     const bool real = first + g + 8 * r < tile.block_rows;
-    lowest[r] = real ? lowest_score<kDims>(lowest[r], bias[r], prepared.scales[tile.block]) : INFINITY;
+    lowest[r] = real ? lowest_score<kDims>(bounds[r], bias[r], prepared.scales[tile.block]) : INFINITY;
   }
 
   auto& lists = shared<Search<kDims>>().lists[warp_index()];
