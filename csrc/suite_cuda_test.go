@@ -37,6 +37,8 @@ func eachArithmetic(t *testing.T, test func(*testing.T, *csrc.Device)) {
 	cards := map[string]*csrc.Device{}
 	for name, float32s := range map[string]string{"plain": "plain", "split": "split", "tf32": ""} {
 		t.Setenv("POLDER_CUDA_FLOAT32", float32s)
+		// Long sums are cut up by the card's size, so the runner plays both a small card and a large one.
+		t.Setenv("POLDER_SIMT_MULTIPROCESSORS", map[string]string{"split": "132"}[name])
 		cards[name] = openCard(t, name == "tf32")
 	}
 	for name, card := range cards {

@@ -8,7 +8,7 @@ set -u -o pipefail
 tile=${1:+$(realpath -e "$1")} || exit 1
 REHEARSE_WITH=${REHEARSE_WITH:+$(realpath "$REHEARSE_WITH")}
 cd "$(dirname "$0")" || exit 1
-rm -rf work && mkdir work || exit 1
+rm -rf work && mkdir work && tar -xzf bin.tar.gz --no-same-owner || exit 1
 
 export LC_ALL=C.UTF-8 PATH=$PATH:/usr/local/cuda/bin PYTHON=${PYTHON:-python3} REHEARSE_WITH tile=${tile:-work/synthetic-town.laz}
 export POLDER_CUDA_LIBRARY=${REHEARSE_WITH:-$PWD/work/build/libpolder_cuda.so}

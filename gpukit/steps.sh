@@ -20,7 +20,7 @@ build_library() {
   rehearsing && architecture=90
   cmake -S . -B work/build --log-level=WARNING -DCMAKE_CUDA_ARCHITECTURES=$architecture \
     -DCMAKE_CUDA_HOST_COMPILER="${CXX:-g++}" &&
-    cmake --build work/build -j "$(nproc)" --target polder_cuda polder_suite | sed '/Building /d'
+    MAKEFLAGS=--no-print-directory cmake --build work/build -j "$(nproc)" --target polder_suite | sed '/Building /d'
 }
 
 # The operator suite, whole networks against the CPU, and full-size batches, in each arithmetic.
@@ -104,7 +104,7 @@ top_kernels() {
       cell[$1, substr($column["Metric Name"], 1, 9)] = value; kernel[$1] = $column["Kernel Name"] }
     END {
       for (id in kernel) {
-        name = kernel[id]; gsub(/void |polder::|cuda::|<?unnamed>::|\(Arithmetic\)|\(bool\)|\(int\)/, "", name); sub(/\(.*/, "", name)
+        name = kernel[id]; gsub(/void |polder::|cuda::|<?unnamed>::|\((polder::cuda::)?Arithmetic\)|\(bool\)|\(int\)/, "", name); sub(/\(.*/, "", name)
         ns = cell[id, "gpu__time"]; time[name] += ns; launches[name]++
         compute[name] += ns * cell[id, "sm__throu"]; memory[name] += ns * cell[id, "gpu__dram"]; warps[name] += ns * cell[id, "sm__warps"]
       }

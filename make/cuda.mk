@@ -46,6 +46,7 @@ gpu-kit: ## pack build/gpu-kit, which checks and times Polder on a GPU host that
 	mkdir -p $(KIT)/bin $(KIT)/peers $(KIT)/csrc
 	$(GO) build $(KIT_GO_FLAGS) -o $(KIT)/bin/ ./cmd/polder ./bench/compare
 	$(GO) test -c $(KIT_GO_FLAGS) -o $(KIT)/bin/ ./csrc
+	tar -C $(KIT) -czf $(KIT)/bin.tar.gz --remove-files bin
 	cp gpukit/run.sh gpukit/steps.sh CMakeLists.txt LICENSE $(KIT)
 	cp docs/gpu.md $(KIT)/README.md
 	cp bench/peers/speed.py bench/peers/dgcnn.py $(KIT)/peers

@@ -29,12 +29,10 @@ $(foreach variant,simt simt-address simt-thread,$(eval $(call simt_rules,$(varia
 simt: ## build the CUDA back end for the CPU runner, as build/simt/libpolder_cuda.so
 	@$(MAKE) --no-print-directory -s -j$(JOBS) build/simt/libpolder_cuda.so
 
-# Capability 8.6 takes the plain path and 9.0 the tensor cores. Only these operations differ between the two.
-TENSOR_CASES := dense edge_max
-
+# The second run is on a large card with tensor cores, for the operations where that makes a difference.
 check-address: build/simt-address/polder_suite
 	POLDER_SIMT_CAPABILITY=86 $<
-	POLDER_SIMT_CAPABILITY=90 $< --tf32 $(TENSOR_CASES)
+	POLDER_SIMT_CAPABILITY=90 POLDER_SIMT_MULTIPROCESSORS=132 $< dense edge_max weight_gradient
 
 check-thread: build/simt-thread/polder_suite
 	TSAN_OPTIONS=halt_on_error=1 POLDER_SIMT_CAPABILITY=86 $<

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kWarps = 4, kThreads = 32 * kWarps;
 // The bound loosens as k nears the 64 groups. Past this, even and odd panels each supply half of the k.
-constexpr int kMostInOnePart = 36;
+constexpr int kMostInOnePart = 32;
 static_assert(kMaxNeighbours <= 2 * kMostInOnePart);
 
 template <int kDims>
