@@ -10,7 +10,7 @@ import (
 
 const (
 	// inPlane is how far, in metres, a triangle's vertex may lie from the plane of the facet that it joins.
-	inPlane = 0.004
+	inPlane     = 0.004
 	sliverWidth = 0.004
 	// Walls within half a degree of each other are one wall.
 	sameWallCosine = 0.99996

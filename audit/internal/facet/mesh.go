@@ -39,7 +39,6 @@ type Facet struct {
 	Roof bool
 }
 
-
 // Mesh is a building as facets.
 type Mesh struct {
 	Vertices []r3.Vec
