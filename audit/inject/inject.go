@@ -100,7 +100,7 @@ func (t *Town) pair() {
 		for _, j := range t.scene.near(o.plan.Outline().Bounds(0.1)) {
 			other := t.originals[j]
 			if j <= i || other.taken || len(other.plan.Roofs) > maxRoofs || o.IsBlock() != other.IsBlock() ||
-				!overlap(o.plan.Outline().Bounds(0.1), other.plan.Outline().Bounds(0)) {
+				!plan.Overlap(o.plan.Outline().Bounds(0.1), other.plan.Outline().Bounds(0)) {
 				continue
 			}
 			if _, ok := join(o.plan, other.plan); ok {

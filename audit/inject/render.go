@@ -36,15 +36,11 @@ func (t *Town) WriteOrtho(ctx context.Context, w io.WriteSeeker) error {
 func (t *Town) write(ctx context.Context, w io.WriteSeeker, layout raster.Layout, pixel float64, render func(*raster.Image)) error {
 	layout.Grid, layout.EPSG = plan.GridOver(t.scene.bounds, pixel, r2.Vec{}), t.originals[0].EPSG
 	return raster.Write(w, layout, func(tile *raster.Image) error {
-		if len(t.scene.near(boxOf(tile.Grid))) > 0 {
+		if len(t.scene.near(plan.BoxOf(tile.Grid))) > 0 {
 			render(tile)
 		}
 		return ctx.Err()
 	})
-}
-
-func boxOf(g raster.Grid) r2.Box {
-	return r2.NewBox(g.Left, g.Top-float64(g.Height)*g.PixelHeight, g.Left+float64(g.Width)*g.PixelWidth, g.Top)
 }
 
 // hash returns a number between -1 and 1 that depends only on its arguments, so that tiles join without seams.
@@ -127,7 +123,7 @@ func (s *scene) paint(box r2.Box) canvas {
 }
 
 func (s *scene) renderHeights(tile *raster.Image) {
-	box := boxOf(tile.Grid)
+	box := plan.BoxOf(tile.Grid)
 	c, heights := s.paint(box), tile.Bands[0]
 	for i := range heights {
 		first := i/tile.Width*2*c.Width + i%tile.Width*2
@@ -151,7 +147,7 @@ func (s *scene) renderHeights(tile *raster.Image) {
 }
 
 func (s *scene) renderColours(tile *raster.Image) {
-	box := boxOf(tile.Grid)
+	box := plan.BoxOf(tile.Grid)
 	box.Min = r2.Sub(box.Min, r2.Vec{X: shadowPixels * canvasPixel, Y: shadowPixels * canvasPixel})
 	c := s.paint(box)
 	for i := range tile.Bands[0] {

@@ -75,15 +75,11 @@ func eachBucket(box r2.Box, visit func(image.Point)) {
 	}
 }
 
-func overlap(a, b r2.Box) bool {
-	return a.Min.X < b.Max.X && b.Min.X < a.Max.X && a.Min.Y < b.Max.Y && b.Min.Y < a.Max.Y
-}
-
 // near returns the plots that reach into a box, in order.
 func (s *scene) near(box r2.Box) (found []int) {
 	eachBucket(box, func(key image.Point) { found = append(found, s.buckets[key]...) })
 	slices.Sort(found)
-	return slices.DeleteFunc(slices.Compact(found), func(i int) bool { return !overlap(box, s.plots[i].bounds) })
+	return slices.DeleteFunc(slices.Compact(found), func(i int) bool { return !plan.Overlap(box, s.plots[i].bounds) })
 }
 
 // weathered varies a colour's brightness by up to one share, and each of its channels by up to another.

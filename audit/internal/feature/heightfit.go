@@ -27,7 +27,9 @@ func (h *Heights) above(p plan.Plane, pixel int) float64 {
 	return float64(h.dsm[pixel]) - p.Height(plan.Centre(h.Grid, pixel))
 }
 
-func (h *Heights) fits(p plan.Plane, pixel int) bool { return math.Abs(h.above(p, pixel)) < tolerance(p) }
+func (h *Heights) fits(p plan.Plane, pixel int) bool {
+	return math.Abs(h.above(p, pixel)) < tolerance(p)
+}
 
 // misses reports a roof pixel that has data and does not fit its own roof.
 func (h *Heights) misses(pixel int) bool {
@@ -37,7 +39,9 @@ func (h *Heights) misses(pixel int) bool {
 // bends returns the lesser and the greater curvature of the surface model at a roof pixel. Roofs have none, their
 // edges have one, and trees have both.
 func (h *Heights) bends(pixel int) (lesser, greater float64) {
-	bend := func(step int) float64 { return math.Abs(float64(2*h.dsm[pixel] - h.dsm[pixel-step] - h.dsm[pixel+step])) }
+	bend := func(step int) float64 {
+		return math.Abs(float64(2*h.dsm[pixel] - h.dsm[pixel-step] - h.dsm[pixel+step]))
+	}
 	across, down := bend(1), bend(h.Width)
 	if math.IsNaN(across + down) {
 		return 1, 1

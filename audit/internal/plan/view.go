@@ -15,6 +15,14 @@ func GridOver(box r2.Box, pixel float64, anchor r2.Vec) raster.Grid {
 	return world.Sub(world.Window(box.Min.X, box.Min.Y, box.Max.X, box.Max.Y))
 }
 
+// BoxOf returns what a grid covers.
+func BoxOf(grid raster.Grid) r2.Box { return r2.NewBox(grid.Bounds()) }
+
+// Overlap reports whether two boxes share an area.
+func Overlap(a, b r2.Box) bool {
+	return a.Min.X < b.Max.X && b.Min.X < a.Max.X && a.Min.Y < b.Max.Y && b.Min.Y < a.Max.Y
+}
+
 // Centre returns the centre of pixel number i, counted row by row.
 func Centre(grid raster.Grid, i int) r2.Vec {
 	x, y := grid.Centre(i%grid.Width, i/grid.Width)

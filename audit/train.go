@@ -1,0 +1,82 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/polder/polder/audit/graphkernel"
+	"github.com/polder/polder/audit/internal/feature"
+	"github.com/polder/polder/audit/taxonomy"
+	"gonum.org/v1/gonum/mat"
+)
+
+// minBuildings is the fewest that leave anything to calibrate on.
+const minBuildings = 10
+
+// Train fits a model to all buildings of the datasets, for each level of detail among them. On the "fit" features
+// it also fits one for each subset of the rasters, so that the model serves areas which lack some. Progress may be nil.
+func Train(ctx context.Context, config Config, progress func(done, total int64), datasets ...*Dataset) (*Model, error) {
+	r, err := config.resolve(datasets...)
+	if err != nil {
+		return nil, err
+	}
+	sets := []feature.Set{r.blocks}
+	for _, have := range []feature.Evidence{feature.Surface, feature.Photo, 0} {
+		fewer := r.blocks.Within(have)
+		if r.isFit && len(fewer) > 0 && !slices.ContainsFunc(sets, func(s feature.Set) bool { return slices.Equal(s, fewer) }) {
+			sets = append(sets, fewer)
+		}
+	}
+	model := new(Model)
+	for lod := 1; lod <= 2; lod++ {
+		samples := r.usable(lod, datasets...)
+		if len(samples) == 0 {
+			continue
+		}
+		labels := r.scheme.Labels(taxonomy.AtLoD(lod))
+		if r.scheme.Finesse > 1 {
+			labels = append(labels, anyError)
+		}
+		gram, err := r.gram(ctx, samples)
+		if err != nil {
+			return nil, err
+		}
+		for i, blocks := range sets {
+			v, err := r.fit(ctx, samples, blocks, labels, gram)
+			if err != nil {
+				return nil, err
+			}
+			if model.variants = append(model.variants, v); progress != nil {
+				progress(int64((lod-1)*len(sets)+i+1), int64(2*len(sets)))
+			}
+		}
+	}
+	if len(model.variants) == 0 {
+		return nil, errors.New("no labelled building is usable: all are broken, uncovered or unqualifiable")
+	}
+	return model, nil
+}
+
+func (r recipe) checkSize(samples []*sample) error {
+	switch {
+	case len(samples) < minBuildings:
+		return fmt.Errorf("%d usable labelled buildings are too few to learn from; at least %d of a level of detail are needed", len(samples), minBuildings)
+	case r.Learner == SVM && len(samples) > MaxSVMBuildings:
+		return fmt.Errorf("an SVM takes at most %d buildings, not %d; set a limit, or choose the forest", MaxSVMBuildings, len(samples))
+	}
+	return nil
+}
+
+// gram checks the training samples, and returns their graph kernels if the recipe has them.
+func (r recipe) gram(ctx context.Context, samples []*sample) ([]*mat.Dense, error) {
+	if err := r.checkSize(samples); err != nil || !r.blocks.HasKernels() {
+		return nil, err
+	}
+	bank, err := graphkernel.Fit(ctx, graphsOf(samples), graphkernel.Options{Seed: r.Seed})
+	if err != nil {
+		return nil, err
+	}
+	return bank.Gram(ctx)
+}
