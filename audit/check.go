@@ -8,7 +8,9 @@ import (
 
 	"github.com/polder/polder/audit/citymodel"
 	"github.com/polder/polder/audit/internal/feature"
+	"github.com/polder/polder/audit/internal/plan"
 	"github.com/polder/polder/audit/raster"
+	"gonum.org/v1/gonum/spatial/r2"
 	"gonum.org/v1/gonum/spatial/r3"
 )
 
@@ -32,6 +34,24 @@ type Result struct {
 	Worst r3.Vec
 	// Residual is the surface model minus the roof, or nil.
 	Residual *raster.Image
+	// Footprint and Roofs are the building and its roof facets from above.
+	Footprint, Roofs []Polygon
+}
+
+// Polygon is an anticlockwise outer ring and then its holes. A ring does not repeat its first corner.
+type Polygon [][]r2.Vec
+
+func polygons(region plan.Region) (found []Polygon) {
+	for _, rings := range region.Pieces() {
+		polygon := make(Polygon, len(rings))
+		for i, ring := range rings {
+			for _, s := range ring {
+				polygon[i] = append(polygon[i], s[0])
+			}
+		}
+		found = append(found, polygon)
+	}
+	return found
 }
 
 // Flagged reports whether an error is more likely than not.
@@ -81,7 +101,10 @@ func measure(in inspection) *Result {
 	if in.subject == nil {
 		return r
 	}
-	r.Watertight = in.subject.Mesh.Watertight
+	r.Watertight, r.Footprint = in.subject.Mesh.Watertight, polygons(in.subject.Outline)
+	for _, roof := range in.subject.Plan.Roofs {
+		r.Roofs = append(r.Roofs, polygons(roof.Region)...)
+	}
 	if heights := in.subject.Heights; heights != nil {
 		if r.Coverage = heights.Coverage; in.status == Checked {
 			r.RMSE, r.Residual = heights.RMSE(), heights.Residual()

@@ -49,7 +49,8 @@ type recipe struct {
 	isFit  bool
 }
 
-func (c Config) resolve(datasets ...*Dataset) (r recipe, err error) {
+// resolveFor also checks that the datasets hold the features.
+func (c Config) resolveFor(datasets ...*Dataset) (r recipe, err error) {
 	if len(datasets) == 0 || slices.Contains(datasets, nil) {
 		return r, errors.New("a dataset is needed")
 	}
@@ -57,15 +58,22 @@ func (c Config) resolve(datasets ...*Dataset) (r recipe, err error) {
 	for _, d := range datasets {
 		have &= d.have
 	}
-	c.Features, c.Gamma = cmp.Or(c.Features, feature.Fit), cmp.Or(c.Gamma, 0.001)
-	r = recipe{Config: c, scheme: *cmp.Or(c.Scheme, &taxonomy.Atomic)}
-	if r.blocks, err = feature.ParseSet(c.Features, have); err != nil {
+	if r, err = c.resolve(have); err != nil {
 		return r, err
 	}
 	for _, d := range datasets {
 		if slices.ContainsFunc(r.blocks, func(name string) bool { return !slices.Contains(d.blocks, name) }) {
-			return r, fmt.Errorf("the dataset was not loaded with the features %s", c.Features)
+			return r, fmt.Errorf("the dataset was not loaded with the features %s", r.Features)
 		}
+	}
+	return r, nil
+}
+
+func (c Config) resolve(have feature.Evidence) (r recipe, err error) {
+	c.Features, c.Gamma = cmp.Or(c.Features, feature.Fit), cmp.Or(c.Gamma, 0.001)
+	r = recipe{Config: c, scheme: *cmp.Or(c.Scheme, &taxonomy.Atomic)}
+	if r.blocks, err = feature.ParseSet(c.Features, have); err != nil {
+		return r, err
 	}
 	fit, _ := feature.ParseSet(feature.Fit, have)
 	r.isFit = !slices.ContainsFunc(r.blocks, func(name string) bool { return !slices.Contains(fit, name) })

@@ -48,11 +48,10 @@ func (d *Dataset) Len() int { return len(d.samples) }
 
 // LoadOptions says what to load.
 type LoadOptions struct {
-	// Features lists every set of features that will be used, as in [Config]. The default is "fit".
-	Features []string
-	// Limit, if positive, takes about that many of the labelled buildings, drawn by group with Seed.
+	// Configs lists every configuration that the dataset will serve. The default is the zero one.
+	Configs []Config
+	// Limit, if positive, takes about that many of the labelled buildings, drawn by group with the first seed.
 	Limit int
-	Seed  uint64
 	// Progress, if set, is called with counts of labelled buildings.
 	Progress func(done, total int64)
 }
@@ -63,15 +62,15 @@ func Load(ctx context.Context, area Area, options LoadOptions) (*Dataset, error)
 		return nil, errors.New("no label file is given")
 	}
 	d := &Dataset{have: area.evidence()}
-	if len(options.Features) == 0 {
-		options.Features = []string{feature.Fit}
+	if len(options.Configs) == 0 {
+		options.Configs = []Config{{}}
 	}
-	for _, name := range options.Features {
-		set, err := feature.ParseSet(name, d.have)
+	for _, config := range options.Configs {
+		r, err := config.resolve(d.have)
 		if err != nil {
 			return nil, err
 		}
-		d.blocks = append(d.blocks, set...)
+		d.blocks = append(d.blocks, r.blocks...)
 	}
 	slices.Sort(d.blocks)
 	d.blocks = slices.Compact(d.blocks)
@@ -79,7 +78,7 @@ func Load(ctx context.Context, area Area, options LoadOptions) (*Dataset, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := d.fill(ctx, area, draw(labels, options.Limit, options.Seed), options.Progress); err != nil {
+	if err := d.fill(ctx, area, draw(labels, options.Limit, options.Configs[0].Seed), options.Progress); err != nil {
 		return nil, err
 	}
 	return d, nil

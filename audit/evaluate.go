@@ -128,7 +128,7 @@ func newExperiment(study Study, datasets ...*Dataset) (*experiment, error) {
 		study.Configs = []Config{{}}
 	}
 	for _, config := range study.Configs {
-		r, err := config.resolve(datasets...)
+		r, err := config.resolveFor(datasets...)
 		if err != nil {
 			return nil, err
 		}

@@ -18,7 +18,7 @@ const minBuildings = 10
 // Train fits a model to all buildings of the datasets, for each level of detail among them. On the "fit" features
 // it also fits one for each subset of the rasters, so that the model serves areas which lack some. Progress may be nil.
 func Train(ctx context.Context, config Config, progress func(done, total int64), datasets ...*Dataset) (*Model, error) {
-	r, err := config.resolve(datasets...)
+	r, err := config.resolveFor(datasets...)
 	if err != nil {
 		return nil, err
 	}

@@ -161,7 +161,7 @@ func (m *Image) divides(pixels []int, axis r2.Vec) (found []divide) {
 		sum   r3.Vec
 		count float64
 	}
-	reach := m.Width + m.Height
+	reach := m.Width + m.Grid.Height
 	slabs, all, squares := make([]slab, reach), slab{}, 0.0
 	for _, i := range pixels {
 		along := r2.Dot(r2.Vec{X: float64(i % m.Width), Y: -float64(i / m.Width)}, axis)
