@@ -162,7 +162,7 @@ func fuseAlike(p plan.Plan, degrees, step float64, allowed func(plan.Border) boo
 
 // withoutSplitFacets removes the FOS errors that a real model has of its own, so that the labels hold.
 func withoutSplitFacets(p plan.Plan) plan.Plan {
-	return fuseAlike(p, 2, 0.08, func(plan.Border) bool { return true })
+	return fuseAlike(p, 2, 0.12, func(plan.Border) bool { return true })
 }
 
 // inscribe returns a rectangle of about the given sides that fits in the region with room to spare.

@@ -48,7 +48,7 @@ func (c chance) across(region plan.Region) (direction r2.Vec, level float64, ok 
 
 // divide makes two buildings of one (BOS).
 func (c chance) divide(p plan.Plan) ([]plan.Plan, bool) {
-	const minArea = 10
+	const minArea = 15
 	for range attempts {
 		if direction, level, ok := c.across(p.Outline()); ok {
 			a, b := splitRoofs(p, direction, level)
@@ -60,19 +60,32 @@ func (c chance) divide(p plan.Plan) ([]plan.Plan, bool) {
 	return []plan.Plan{p}, false
 }
 
-// misplaceFootprint moves one side by 0.8 to 2.5 m, or the whole building by 1 to 3 m (BIB).
+// misplaceFootprint moves one side by 1 to 2.5 m, or the whole building by 1 to 3 m (BIB).
 func misplaceFootprint(c chance, p *plan.Plan) bool {
 	if c.happens(0.25) {
 		shift(p, r2.Scale(c.between(1, 3), c.direction()))
 		return true
 	}
-	return moveSide(c, p, c.eitherWay(0.8, 2.5))
+	return moveSide(c, p, c.eitherWay(1, 2.5))
 }
 
 func shift(p *plan.Plan, offset r2.Vec) {
 	for i, roof := range p.Roofs {
 		p.Roofs[i].Region, p.Roofs[i].At = roof.Region.Moved(offset), r2.Add(roof.At, offset)
 	}
+}
+
+// liesOn reports whether a segment is part of a side.
+func liesOn(side, s plan.Segment) bool {
+	near := func(v r2.Vec) bool {
+		return r2.Norm(r2.Sub(v, side[0]))+r2.Norm(r2.Sub(v, side[1])) < side.Length()+0.05
+	}
+	return near(s[0]) && near(s[1]) && r2.Dot(s.Outward(), side.Outward()) > 0.5
+}
+
+// strip returns the area that a segment sweeps when it moves outwards.
+func strip(s plan.Segment, offset r2.Vec) plan.Region {
+	return plan.Polygon(s[1], s[0], r2.Add(s[0], offset), r2.Add(s[1], offset))
 }
 
 // moveSide moves a side of the footprint outwards by a distance, or inwards if that is negative.
@@ -88,20 +101,17 @@ func moveSide(c chance, p *plan.Plan, distance float64) bool {
 		return lost.Outline().Area() < min(-1.5*distance*side.Length(), 0.4*outline.Area())
 	}
 	offset := r2.Scale(distance, side.Outward())
-	onSide := func(v r2.Vec) bool {
-		return r2.Norm(r2.Sub(v, side[0]))+r2.Norm(r2.Sub(v, side[1])) < side.Length()+0.05
-	}
 	for i, roof := range p.Roofs {
 		for _, s := range roof.Region {
-			if !onSide(s[0]) || !onSide(s[1]) || r2.Dot(s.Outward(), side.Outward()) < 0.5 || !slices.Contains(outline, s) {
+			if !liesOn(side, s) || !slices.Contains(outline, s) {
 				continue
 			}
-			strip := plan.Polygon(s[1], s[0], r2.Add(s[0], offset), r2.Add(s[1], offset))
-			if slices.ContainsFunc(outline, func(o plan.Segment) bool { return slices.ContainsFunc(strip, o.Crosses) }) ||
-				outline.Contains(strip.Centroid()) {
+			added := strip(s, offset)
+			if slices.ContainsFunc(outline, func(o plan.Segment) bool { return slices.ContainsFunc(added, o.Crosses) }) ||
+				outline.Contains(added.Centroid()) {
 				return false
 			}
-			p.Roofs[i].Region = plan.Union(p.Roofs[i].Region, strip)
+			p.Roofs[i].Region = plan.Union(p.Roofs[i].Region, added)
 		}
 	}
 	return true
@@ -116,6 +126,10 @@ func changeCourtyard(c chance, p *plan.Plan) bool {
 		p.Roofs[i].Region = plan.Union(p.Roofs[i].Region, courtyard)
 		return ok
 	}
+	return cutCourtyard(c, p)
+}
+
+func cutCourtyard(c chance, p *plan.Plan) bool {
 	i, ok := c.roof(*p, 15)
 	if !ok {
 		return false

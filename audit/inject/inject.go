@@ -17,6 +17,9 @@ import (
 // MaxCopies bounds Options.Copies.
 const MaxCopies = 1000
 
+// These keep the random numbers of the three stages apart.
+const furnishing, scenery = 1 << 62, 1 << 63
+
 // maxRoofs leaves out the few giants, which take long to edit and in which one error would vanish.
 const maxRoofs = 150
 
@@ -77,6 +80,9 @@ func NewTown(ctx context.Context, buildings []*citymodel.Building, options Optio
 		ids[b.ID] = true
 		if mesh, err := facet.New(b); err == nil {
 			if p := plan.New(mesh); p.Outline().Area() > 1 {
+				if !b.IsBlock() {
+					p = newChance(options.Seed^furnishing, uint64(len(plans))).furnish(p)
+				}
 				plans, t.originals = append(plans, p), append(t.originals, &original{Building: b, plan: p})
 			}
 		}
@@ -138,8 +144,8 @@ func (t *Town) Samples(ctx context.Context, use func(Sample) error) error {
 const (
 	joinRate   = 0.2  // of the pairs
 	divideRate = 0.06 // each gives two samples
-	spoilRate  = 0.55 // of the rest; the others stay clean
-	errorRate  = 0.27 // of each kind, in a building that is spoiled
+	spoilRate  = 0.65 // of the rest; the others stay clean
+	errorRate  = 0.2  // of each kind, in a building that is spoiled
 )
 
 // edits come in an order in which later ones seldom undo earlier ones.
@@ -208,11 +214,20 @@ func (c chance) spoil(truth plan.Plan, isBlock, makeBlock bool) (p plan.Plan, er
 			if e.Set&possible == 0 || !c.happens(errorRate) {
 				continue
 			}
-			least := float64(minChange)
+			change, least := e.edit, float64(minChange)
 			if e.Set == taxonomy.FOS {
 				least = 0
+			} else {
+				// An edit that leaves two touching roofs in one plane has not split a facet.
+				change = func(c chance, p *plan.Plan) bool {
+					ok := e.edit(c, p)
+					if ok {
+						*p = withoutSplitFacets(p.Stitched())
+					}
+					return ok
+				}
 			}
-			if edited, ok := c.try(p, e.edit, least); ok {
+			if edited, ok := c.try(p, change, least); ok {
 				p, errors = edited, errors|e.Set
 			}
 		}

@@ -13,8 +13,7 @@ import (
 )
 
 const (
-	// canvasPixel is the orthophoto's pixel in metres. The surface model averages four of them, which blurs its
-	// edges as gridding lidar does.
+	// canvasPixel is the orthophoto's pixel in metres, and half the surface model's.
 	canvasPixel = 0.25
 	// shadowPixels is the length of the longest shadow.
 	shadowPixels = 32
@@ -122,22 +121,37 @@ func (s *scene) paint(box r2.Box) canvas {
 	return c
 }
 
+// grid returns a pixel's height from the 4 × 4 canvas pixels around it. Surveys grid their points in different ways,
+// so districts differ: some take the highest point, some the mean, and some a mean over a wider circle that
+// takes in points on the walls too.
+func (s *scene) grid(c *canvas, corner int, v r2.Vec) float64 {
+	at := func(column, row int) float64 { return c.height[corner+row*c.Width+column] }
+	mean := (at(1, 1) + at(2, 1) + at(1, 2) + at(2, 2)) / 4
+	switch district := s.noise(v, 60); {
+	case district > 0.25:
+		return max(at(1, 1), at(2, 1), at(1, 2), at(2, 2))
+	case district > 0:
+		return mean
+	}
+	wide, low := 0.0, mean
+	for i := range 16 {
+		wide, low = wide+at(i%4, i/4)/16, min(low, at(i%4, i/4))
+	}
+	z := (2*mean + wide) / 3
+	if z-low > 1 {
+		z -= (z - low) * max(0, 0.4*s.noise(v, 7)+0.3*s.noise(v, 1)+0.1)
+	}
+	return z
+}
+
 func (s *scene) renderHeights(tile *raster.Image) {
 	box := plan.BoxOf(tile.Grid)
-	c, heights := s.paint(box), tile.Bands[0]
+	c, heights := s.paint(r2.NewBox(box.Min.X-canvasPixel, box.Min.Y-canvasPixel, box.Max.X+canvasPixel, box.Max.Y+canvasPixel)), tile.Bands[0]
 	for i := range heights {
-		first := i/tile.Width*2*c.Width + i%tile.Width*2
-		four := [4]float64{c.height[first], c.height[first+1], c.height[first+c.Width], c.height[first+c.Width+1]}
-		z := (four[0] + four[1] + four[2] + four[3]) / 4
-		if math.IsNaN(z) {
-			continue
+		if corner := i/tile.Width*2*c.Width + i%tile.Width*2; !math.IsNaN(c.height[corner]) {
+			v := plan.Centre(tile.Grid, i)
+			heights[i] = float32(math.Round((s.grid(&c, corner, v)+0.08*s.noise(v, 0.5))*128) / 128)
 		}
-		// Surveys grid their points in different ways, so some districts get the highest point of each pixel.
-		v := plan.Centre(tile.Grid, i)
-		if s.noise(v, 40) > 0.15 {
-			z = slices.Max(four[:])
-		}
-		heights[i] = float32(math.Round((z+0.08*s.noise(v, 0.5))*128) / 128)
 	}
 	for _, i := range s.near(box) {
 		for _, gap := range s.plots[i].gaps {

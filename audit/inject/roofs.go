@@ -52,14 +52,14 @@ func splitFacet(c chance, p *plan.Plan) bool {
 		return false
 	}
 	half := plan.Roof{Region: cut, Plane: roof.Plane}
-	half.Plane = tilted(half, c.between(0, 1), c.direction())
+	half.Plane = tilted(half, min(1.5, c.between(0, 15)/cut.Length()), c.direction())
 	half.Z += c.between(-0.04, 0.04)
 	p.Roofs[i].Region, p.Roofs = kept, append(p.Roofs, half)
 	return true
 }
 
-// misplaceBorder moves the edge between two roofs by 0.8 to 2.5 m (FIB).
-func misplaceBorder(c chance, p *plan.Plan) bool { return moveBorder(c, p, c.between(0.8, 2.5)) }
+// misplaceBorder moves the edge between two roofs by 1 to 2.5 m (FIB).
+func misplaceBorder(c chance, p *plan.Plan) bool { return moveBorder(c, p, c.between(1, 2.5)) }
 
 // moveBorder hands a strip of one roof to the roof beside it.
 func moveBorder(c chance, p *plan.Plan, distance float64) bool {
@@ -77,11 +77,11 @@ func moveBorder(c chance, p *plan.Plan, distance float64) bool {
 		return false
 	}
 	region := p.Roofs[loser].Region
-	kept, strip := region.Split(edge.Outward(), r2.Dot(edge[0], edge.Outward())-distance)
-	if strip.Area() > min(1.5*distance*segments.Length(), 0.6*region.Area()) || len(strip.Pieces()) != 1 {
+	kept, given := region.Split(edge.Outward(), r2.Dot(edge[0], edge.Outward())-distance)
+	if given.Area() > min(1.5*distance*segments.Length(), 0.6*region.Area()) || len(given.Pieces()) != 1 {
 		return false
 	}
-	p.Roofs[loser].Region, p.Roofs[gainer].Region = kept, slices.Concat(p.Roofs[gainer].Region, strip)
+	p.Roofs[loser].Region, p.Roofs[gainer].Region = kept, slices.Concat(p.Roofs[gainer].Region, given)
 	return true
 }
 
@@ -98,6 +98,10 @@ func changeIsland(c chance, p *plan.Plan) bool {
 		fuse(p, borders[i], p.Roofs[outer].Plane)
 		return true
 	}
+	return addIsland(c, p)
+}
+
+func addIsland(c chance, p *plan.Plan) bool {
 	i, ok := c.roof(*p, 12)
 	if !ok {
 		return false
@@ -130,6 +134,18 @@ func changePlane(c chance, p *plan.Plan) bool {
 		}
 	}
 	return ok
+}
+
+// furnish gives some buildings a true dormer or light well, in the rasters and in the model alike. Many city models
+// have almost none, and a learner would then take every one for the injector's.
+func (c chance) furnish(p plan.Plan) plan.Plan {
+	if c.happens(0.25) {
+		p, _ = c.try(p, addIsland, 0)
+	}
+	if c.happens(0.1) {
+		p, _ = c.try(p, cutCourtyard, 0)
+	}
+	return p
 }
 
 // harmless are the same kinds of edit at sizes within a survey's tolerance. Every building gets some, so that

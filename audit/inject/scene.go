@@ -60,7 +60,7 @@ type scene struct {
 func newScene(plans []plan.Plan, seed uint64) *scene {
 	s := &scene{seed: seed, buckets: map[image.Point][]int{}}
 	for i, p := range plans {
-		s.plots = append(s.plots, newChance(^seed, uint64(i)).plot(p))
+		s.plots = append(s.plots, newChance(seed^scenery, uint64(i)).plot(p))
 		s.bounds = s.bounds.Union(s.plots[i].bounds)
 		eachBucket(s.plots[i].bounds, func(key image.Point) { s.buckets[key] = append(s.buckets[key], i) })
 	}
@@ -104,13 +104,15 @@ func (c chance) plot(p plan.Plan) plot {
 		pl.patches = append(pl.patches, patch{roof, cover})
 		for _, s := range roof.Region {
 			if overhang > 0 && slices.Contains(outline, s) {
-				out := r2.Scale(overhang, s.Outward())
-				eaves := plan.Polygon(s[1], s[0], r2.Add(s[0], out), r2.Add(s[1], out))
+				eaves := strip(s, r2.Scale(overhang, s.Outward()))
 				pl.patches = append(pl.patches, patch{plan.Roof{Region: eaves, Plane: roof.Plane}, cover})
 			}
 		}
 	}
 	c.addClutter(&pl, p, outline)
+	if c.happens(0.1) {
+		c.addNeighbour(&pl, p, outline)
+	}
 	c.addTreesAndGaps(&pl, p, outline)
 	return pl
 }
@@ -130,7 +132,7 @@ func (c chance) addClutter(pl *plot, p plan.Plan, outline plan.Region) {
 		for range int(density*box.Size().X*box.Size().Y + c.Float64()) {
 			if centre := c.within(box); roof.Region.Contains(centre) {
 				top := plan.Plane{Z: roof.Height(centre) + c.between(0.2, 1.6)}
-				add(plan.Rectangle(centre, side.Outward(), c.between(0.3, 1.4), c.between(0.3, 1)), top, c.weathered(paving, 0.4, 0.1))
+				add(plan.Rectangle(centre, side.Outward(), c.between(0.3, 1.6), c.between(0.3, 1.2)), top, c.weathered(paving, 0.4, 0.1))
 			}
 		}
 		if c.happens(0.06) {
@@ -148,6 +150,25 @@ func (c chance) addClutter(pl *plot, p plan.Plan, outline plan.Region) {
 		depth := c.between(1, 3)
 		centre := r2.Add(side.At(c.Float64()), r2.Scale(depth/2, side.Outward()))
 		add(plan.Rectangle(centre, side.Outward(), depth, c.between(1, 3)), plan.Plane{Z: p.Floor + c.between(1, 2.2)}, c.weathered(paving, 0.4, 0.1))
+	}
+}
+
+// addNeighbour carries the roofs on past a level side or a gable, as the next house of a terrace or the other half
+// of a pair of sheds does when the city model lacks it.
+func (c chance) addNeighbour(pl *plot, p plan.Plan, outline plan.Region) {
+	side, ok := c.side(outline.Sides(), 2)
+	if !ok {
+		return
+	}
+	out, step := r2.Scale(c.between(3.5, 7), side.Outward()), 0.04*c.NormFloat64()
+	cover := c.weathered(tiles[c.IntN(len(tiles))], 0.15, 0.06)
+	for _, roof := range p.Roofs {
+		roof.Z += step
+		for _, s := range roof.Region {
+			if liesOn(side, s) && math.Abs(r2.Dot(roof.Slope, side.Outward())) < 0.05 {
+				pl.patches = append(pl.patches, patch{plan.Roof{Region: strip(s, out), Plane: roof.Plane}, cover})
+			}
+		}
 	}
 }
 

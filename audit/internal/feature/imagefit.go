@@ -49,6 +49,9 @@ func (t *tones) quantile(q float64) r3.Vec {
 
 func hue(tone r3.Vec) float64 { return math.Hypot(tone.Y, tone.Z) }
 
+// strength weighs a change of hue above one of brightness, which also comes of wear and shade.
+func strength(change r3.Vec) float64 { return math.Hypot(change.X/2, 2*hue(change)) }
+
 // contrast returns the typical change of tone from one distance outside the edges to another.
 func (m *Image) contrast(edges plan.Region, from, to float64) r3.Vec {
 	var changes tones
@@ -73,29 +76,45 @@ type edgeLook struct {
 }
 
 func (e edgeLook) values() []float64 {
-	return []float64{e.length, e.ofWidth, e.at, e.outside, e.inside, math.Abs(e.wide.X), hue(e.wide), r3.Norm(e.far), hue(e.far)}
+	return []float64{e.length, e.ofWidth, e.at, e.outside, e.inside, math.Abs(e.wide.X), hue(e.wide), strength(e.far), hue(e.far)}
 }
 
 func (m *Image) look(edges plan.Region) edgeLook {
-	e := edgeLook{length: edges.Length(), at: r3.Norm(m.contrast(edges, -0.6, 0.6))}
+	e := edgeLook{length: edges.Length(), at: strength(m.contrast(edges, -0.6, 0.6))}
 	e.wide, e.far = m.contrast(edges, -1, 1), m.contrast(edges, -1, 3.2)
 	for distance := 0.6; distance < 2.7; distance += 0.5 {
-		e.outside = max(e.outside, r3.Norm(m.contrast(edges, distance, distance+0.7)))
-		e.inside = max(e.inside, r3.Norm(m.contrast(edges, -distance, -distance-0.7)))
+		e.outside = max(e.outside, strength(m.contrast(edges, distance, distance+0.7)))
+		e.inside = max(e.inside, strength(m.contrast(edges, -distance, -distance-0.7)))
 	}
 	return e
 }
 
 // unseen is high for a long edge of the model that the image does not show.
-func (e edgeLook) unseen() float64 { return min(e.length, 5) / (1 + 40*(e.at+r3.Norm(e.wide))) }
+func (e edgeLook) unseen() float64 { return min(e.length, 5) / (1 + 40*(e.at+strength(e.wide))) }
 
 // roofLook describes how even the image is within one roof.
 type roofLook struct {
 	area   float64
 	spread r3.Vec
+	median r3.Vec
+	flat   bool
 }
 
 func (r roofLook) values() []float64 { return []float64{r.area, r.spread.X, hue(r.spread)} }
+
+// hueDifferences returns how far in hue the other large roofs lie from the largest flat and the largest pitched one.
+func hueDifferences(roofs []roofLook) []float64 {
+	var overSmall, overLarge, covers float64
+	for _, flat := range []bool{false, true} {
+		largest, _ := best(roofs, func(r roofLook) float64 { return r.area * indicator(r.flat == flat) })
+		covers += indicator(largest.area > 12)
+		for _, r := range roofs {
+			difference := hue(r3.Sub(r.median, largest.median)) * indicator(r.flat == flat)
+			overSmall, overLarge = max(overSmall, difference*indicator(r.area > 4)), max(overLarge, difference*indicator(r.area > 12))
+		}
+	}
+	return []float64{overSmall, overLarge, covers}
+}
 
 // imageFit describes edges of the model that the image lacks, and edges in the image that the model lacks.
 func imageFit(s *Subject) []float64 {
@@ -123,16 +142,16 @@ func imageFit(s *Subject) []float64 {
 		}
 	}
 	var roofs []roofLook
-	for _, t := range within {
-		roofs = append(roofs, roofLook{float64(len(t[0])) * ImagePixel * ImagePixel, r3.Sub(t.quantile(0.85), t.quantile(0.15))})
+	for i, t := range within {
+		roofs = append(roofs, roofLook{float64(len(t[0])) * ImagePixel * ImagePixel, r3.Sub(t.quantile(0.85), t.quantile(0.15)), t.quantile(0.5), isFlat(s.Plan.Roofs[i].Plane)})
 	}
 	var divides []divide
 	for _, axis := range s.axes() {
 		divides = slices.Concat(divides, m.divides(byCover[0], axis), m.divides(byCover[1], axis))
 	}
-	return slices.Concat(
+	return slices.Concat(hueDifferences(roofs),
 		highlights(sides,
-			func(e edgeLook) float64 { return e.unseen() / (1 + 20*r3.Norm(e.far)) },
+			func(e edgeLook) float64 { return e.unseen() / (1 + 20*strength(e.far)) },
 			func(e edgeLook) float64 { return e.unseen() * min(e.outside, 0.3) },
 			func(e edgeLook) float64 { return e.unseen() * min(e.inside, 0.3) }),
 		highlights(borders, func(e edgeLook) float64 { return e.unseen() * (0.02 + max(e.outside, e.inside)) }),

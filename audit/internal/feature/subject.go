@@ -38,8 +38,14 @@ func NewSubject(mesh *facet.Mesh) (*Subject, error) {
 	if s.Outline = s.Plan.Outline(); s.Outline.Area() < HeightPixel*HeightPixel {
 		return nil, errors.New("it has no roof, or one under 0.25 m²")
 	}
-	s.sides, s.borders = s.Outline.Sides(), s.Plan.Borders()
+	s.sides, s.borders = slices.DeleteFunc(s.Outline.Sides(), s.isInner), s.Plan.Borders()
 	return s, nil
+}
+
+// isInner reports a side that faces another of the building's roofs, where parts overlap or nearly touch.
+func (s *Subject) isInner(side plan.Segment) bool {
+	beyond := offset(side.At(0.5), side.Outward(), 0.5)
+	return slices.ContainsFunc(s.Plan.Roofs, func(roof plan.Roof) bool { return roof.Region.Contains(beyond) })
 }
 
 // coverage returns the share of a view's roof pixels that have data.
