@@ -27,7 +27,7 @@ const MaxSVMBuildings = 4000
 // "fit" features, for the atomic errors.
 type Config struct {
 	// Features joins names with "+": the baselines G, H, I and RMSE; the graph kernels KG; the scatterings SH, SdI
-	// and ScI, or RH, RdI and RcI with roto-translation; Polder's own FG, FH and FI; and the shorthands A, SdA, ScA,
+	// and ScI, or RH, RdI and RcI with roto-translation; Polder's own FG, FH, FI and FJ; and the shorthands A, SdA, ScA,
 	// KSdA, KScA and fit.
 	Features string
 	// Learner is by default an SVM where there are graph kernels, and else a forest.

@@ -3,8 +3,6 @@ package audit
 import (
 	"math"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 
@@ -12,50 +10,6 @@ import (
 	"github.com/polder/polder/metrics"
 	"gonum.org/v1/gonum/spatial/r3"
 )
-
-func realData(t testing.TB, name string) string {
-	t.Helper()
-	if os.Getenv("POLDER_DATA") == "" {
-		t.Skip("set POLDER_DATA to the folder of real data to run this")
-	}
-	return filepath.Join(os.Getenv("POLDER_DATA"), name)
-}
-
-func checkAll(t testing.TB, model *Model, area Area) (results []*Result) {
-	t.Helper()
-	if model == nil {
-		var err error
-		if model, err = Bundled(); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if err := Check(t.Context(), model, area, func(r *Result) error {
-		results = append(results, r)
-		return nil
-	}); err != nil {
-		t.Fatal(err)
-	}
-	return results
-}
-
-func saveBuildings(t testing.TB, buildings []*citymodel.Building) string {
-	t.Helper()
-	file, err := os.Create(filepath.Join(t.TempDir(), "buildings.city.jsonl"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	w := citymodel.NewSeqWriter(file)
-	for _, b := range buildings {
-		if err := w.Write(b); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if err := w.Close(); err != nil {
-		t.Fatal(err)
-	}
-	return file.Name()
-}
 
 // warped returns a copy of a building with every vertex moved. It shares no code with the injector.
 func warped(b *citymodel.Building, move func(r3.Vec) r3.Vec) *citymodel.Building {
@@ -121,21 +75,17 @@ func TestBundledModelOnRealDelft(t *testing.T) {
 	centre, lidar := realData(t, "buildings/delft_centre_3dbag.city.jsonl"), []string{realData(t, "lidar/train/ahn3_delft_centre_west.laz")}
 	t.Run("surface model", func(t *testing.T) {
 		area := Area{Models: []string{realData(t, "buildings/delft_3dbag_5910_lod22.city.json"), centre}, DSM: []string{realData(t, "buildings/delft_ahn3_dsm50cm_bk.tif")}}
-		testDelft(t, area, func(fitting []*Result) map[string]Area {
-			return nil
-		})
+		testDelft(t, area, nil)
 	})
 	t.Run("lidar", func(t *testing.T) {
-		testDelft(t, Area{Models: []string{centre}, Lidar: lidar}, func([]*Result) map[string]Area {
-			return map[string]Area{
-				"3dfier LoD1":  {Models: []string{realData(t, "buildings/delft_3dfier_lod1.city.json")}, Lidar: lidar},
-				"3DBAG LoD1.2": {Models: []string{centre}, LoD: "1.2", Lidar: lidar},
-			}
+		testDelft(t, Area{Models: []string{centre}, Lidar: lidar}, map[string]Area{
+			"3dfier LoD1":  {Models: []string{realData(t, "buildings/delft_3dfier_lod1.city.json")}, Lidar: lidar},
+			"3DBAG LoD1.2": {Models: []string{centre}, LoD: "1.2", Lidar: lidar},
 		})
 	})
 }
 
-func testDelft(t *testing.T, area Area, blocks func([]*Result) map[string]Area) {
+func testDelft(t *testing.T, area Area, blocks map[string]Area) {
 	all := checkAll(t, nil, area)
 	sound := only(all, func(r *Result) bool { return r.RMSE <= 0.3 })
 	flagged := only(sound, (*Result).Flagged)
@@ -154,7 +104,7 @@ func testDelft(t *testing.T, area Area, blocks func([]*Result) map[string]Area) 
 			t.Errorf("%s: the AUC is under 0.9", name)
 		}
 	}
-	for name, area := range blocks(sound) {
+	for name, area := range blocks {
 		rank(name, only(checkAll(t, nil, area), func(r *Result) bool { return r.RMSE > 1 }))
 	}
 	random := rand.New(rand.NewPCG(1, 1))

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"os"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/polder/polder/audit"
+	"github.com/polder/polder/classify"
 )
 
 func init() { register(auditCommand) }
@@ -43,6 +45,16 @@ func areaOf(c *cli.Context, prefix string, models []string) audit.Area {
 		Models: models, LoD: c.String("lod"), Labels: c.String(prefix + "labels"),
 		DSM: c.StringSlice(prefix + "dsm"), Lidar: c.StringSlice(prefix + "lidar"), Ortho: c.StringSlice(prefix + "ortho"),
 		Units: c.String("units"), Columns: c.String("columns"),
+		Classify: func(ctx context.Context, input, output string) error {
+			notef(c, "%s has no building points, so it is classified first", input)
+			classifier, err := classify.New(ctx, classify.Options{})
+			if err != nil {
+				return err
+			}
+			defer classifier.Close()
+			_, err = classifier.File(ctx, input, output, classify.FileOptions{Units: c.String("units"), Columns: c.String("columns")})
+			return err
+		},
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/polder/polder/internal/progress"
 )
 
-const featuresUsage = "use the features in `SET`: fit, or any of G, H, I, RMSE, KG, SH, SdI, ScI, RH, RdI, RcI, FG, FH and FI " +
+const featuresUsage = "use the features in `SET`: fit, or any of G, H, I, RMSE, KG, SH, SdI, ScI, RH, RdI, RcI, FG, FH, FI and FJ " +
 	"joined by +, or A, SdA, ScA, KSdA or KScA"
 
 func auditTrainCommand() *cli.Command {

@@ -97,16 +97,20 @@ func (f sideFit) values() []float64 {
 	}
 }
 
-func (h *Heights) sideHighlights(s *Subject) []float64 {
-	var fits []sideFit
-	for _, side := range s.sides {
-		if side.Length() >= 2 {
-			f := h.fitSide(side)
+// sideFits describes each long side of the footprint.
+func (s *Subject) sideFits() []sideFit {
+	if s.Heights.sides == nil {
+		for _, side := range s.longSides {
+			f := s.Heights.fitSide(side)
 			f.ofWidth = f.length / s.width(side)
-			fits = append(fits, f)
+			s.Heights.sides = append(s.Heights.sides, f)
 		}
 	}
-	return highlights(fits,
+	return s.Heights.sides
+}
+
+func sideHighlights(s *Subject) []float64 {
+	return highlights(s.sideFits(),
 		func(f sideFit) float64 { // the roof goes on for a metre or two
 			return min(f.length, 6) * (f.continues[0].or(0) + f.continues[1].or(0) - 2*f.continues[6].or(1))
 		},

@@ -15,7 +15,7 @@ const pixelArea = HeightPixel * HeightPixel
 func heightFit(s *Subject) []float64 {
 	h := s.Heights
 	return slices.Concat(h.overall(), h.bestShift(), h.courtyards(s.Outline),
-		h.roofHighlights(), h.patchHighlights(), h.borderHighlights(s), h.sideHighlights(s))
+		h.roofHighlights(), h.patchHighlights(), h.borderHighlights(s), sideHighlights(s))
 }
 
 // tolerance is how far, in metres, a pixel may lie from a plane and still belong to it. On a slope, a small

@@ -17,6 +17,7 @@ type Image struct {
 	// tones are the logarithms of brightness (X), red over green (Y) and blue over green (Z). Exposure shifts only
 	// the first, and sunlight and shade hardly touch the others.
 	tones []r3.Vec
+	sides []edgeLook
 	// Coverage is the share of the roof for which the orthophoto has data.
 	Coverage float64
 }
@@ -92,114 +93,62 @@ func (m *Image) look(edges plan.Region) edgeLook {
 // unseen is high for a long edge of the model that the image does not show.
 func (e edgeLook) unseen() float64 { return min(e.length, 5) / (1 + 40*(e.at+strength(e.wide))) }
 
-// roofLook describes how even the image is within one roof.
-type roofLook struct {
-	area   float64
-	spread r3.Vec
-	median r3.Vec
-	flat   bool
-}
-
-func (r roofLook) values() []float64 { return []float64{r.area, r.spread.X, hue(r.spread)} }
-
-// hueDifferences returns how far in hue the other large roofs lie from the largest flat and the largest pitched one.
-func hueDifferences(roofs []roofLook) []float64 {
-	var overSmall, overLarge, covers float64
-	for _, flat := range []bool{false, true} {
-		largest, _ := best(roofs, func(r roofLook) float64 { return r.area * indicator(r.flat == flat) })
-		covers += indicator(largest.area > 12)
-		for _, r := range roofs {
-			difference := hue(r3.Sub(r.median, largest.median)) * indicator(r.flat == flat)
-			overSmall, overLarge = max(overSmall, difference*indicator(r.area > 4)), max(overLarge, difference*indicator(r.area > 12))
-		}
-	}
-	return []float64{overSmall, overLarge, covers}
-}
-
-// imageFit describes edges of the model that the image lacks, and edges in the image that the model lacks.
-func imageFit(s *Subject) []float64 {
-	m := s.Image
-	var sides, borders []edgeLook
-	for _, side := range s.sides {
-		if side.Length() >= 2 {
-			look := m.look(plan.Region{side})
+// sideLooks describes each long side of the footprint.
+func (s *Subject) sideLooks() []edgeLook {
+	if s.Image.sides == nil {
+		for _, side := range s.longSides {
+			look := s.Image.look(plan.Region{side})
 			look.ofWidth = look.length / s.width(side)
-			sides = append(sides, look)
+			s.Image.sides = append(s.Image.sides, look)
 		}
 	}
+	return s.Image.sides
+}
+
+// imageFit describes edges of the model that the image lacks, and changes of cover that the model lacks.
+func imageFit(s *Subject) []float64 {
+	var borders, courtyards []edgeLook
 	for _, border := range s.borders {
-		if border.Segments.Length() >= 2 {
-			borders = append(borders, m.look(border.Segments))
+		if border.Segments.Length() >= minEdge {
+			borders = append(borders, s.Image.look(border.Segments))
 		}
 	}
-	within := make([]tones, len(s.Plan.Roofs))
-	var byCover [2][]int // flat roofs and pitched roofs are covered with different things
-	for i, roof := range m.Roof {
-		if m.has(i) && interior(&m.View, i, func(j int) bool { return m.Roof[j] == roof }) {
-			within[roof].add(m.tones[i])
-			cover := int(indicator(isFlat(s.Plan.Roofs[roof].Plane)))
-			byCover[cover] = append(byCover[cover], i)
-		}
+	for _, hole := range s.Outline.Holes() {
+		courtyards = append(courtyards, edgeLook{length: hole.Length(), at: strength(s.Image.contrast(hole, -0.6, 0.6))})
 	}
-	var roofs []roofLook
-	for i, t := range within {
-		roofs = append(roofs, roofLook{float64(len(t[0])) * ImagePixel * ImagePixel, r3.Sub(t.quantile(0.85), t.quantile(0.15)), t.quantile(0.5), isFlat(s.Plan.Roofs[i].Plane)})
-	}
-	var divides []divide
-	for _, axis := range s.axes() {
-		divides = slices.Concat(divides, m.divides(byCover[0], axis), m.divides(byCover[1], axis))
-	}
-	return slices.Concat(hueDifferences(roofs),
-		highlights(sides,
+	courtyard, _ := best(courtyards, edgeLook.unseen)
+	return slices.Concat([]float64{courtyard.unseen()}, s.covers(func(r2.Vec) bool { return true }),
+		highlights(s.sideLooks(),
 			func(e edgeLook) float64 { return e.unseen() / (1 + 20*strength(e.far)) },
 			func(e edgeLook) float64 { return e.unseen() * min(e.outside, 0.3) },
 			func(e edgeLook) float64 { return e.unseen() * min(e.inside, 0.3) }),
 		highlights(borders, func(e edgeLook) float64 { return e.unseen() * (0.02 + max(e.outside, e.inside)) }),
-		highlights(roofs, func(r roofLook) float64 { return min(r.area, 10) * hue(r.spread) }),
-		highlights(divides,
-			func(d divide) float64 { return d.explained * min(d.smaller, 15) },
-			func(d divide) float64 { return d.explained * min(d.smaller, 15) * hue(d.change) * d.balance }),
 	)
 }
 
-// divide is a straight line that parts the roof into two colours, as a party wall does.
-type divide struct {
-	explained float64 // the share of the variance of hue
-	smaller   float64 // the area on one side, in m²
-	balance   float64 // that area's share
-	change    r3.Vec
+// sideEvidence is what both rasters show at one side.
+type sideEvidence struct {
+	sideFit
+	look edgeLook
 }
 
-func (d divide) values() []float64 {
-	return []float64{d.explained, d.smaller, d.balance, math.Abs(d.change.X), hue(d.change)}
-}
+func (e sideEvidence) values() []float64 { return append(e.sideFit.values(), e.look.values()[2:]...) }
 
-// divides returns the lines at right angles to an axis, half a metre apart.
-func (m *Image) divides(pixels []int, axis r2.Vec) (found []divide) {
-	type slab struct {
-		sum   r3.Vec
-		count float64
+// jointFit asks what neither raster can answer alone. A roof that goes on past a side is the neighbour's unless
+// its colour goes on too; two colours mean two buildings only where the model's roof is really there.
+func jointFit(s *Subject) []float64 {
+	h, looks := s.Heights, s.sideLooks()
+	sides := make([]sideEvidence, len(looks))
+	for i, fit := range s.sideFits() {
+		sides[i] = sideEvidence{fit, looks[i]}
 	}
-	reach := m.Width + m.Grid.Height
-	slabs, all, squares := make([]slab, reach), slab{}, 0.0
-	for _, i := range pixels {
-		along := r2.Dot(r2.Vec{X: float64(i % m.Width), Y: -float64(i / m.Width)}, axis)
-		s := &slabs[(reach+int(math.Floor(along)))/2]
-		s.sum, s.count = r3.Add(s.sum, m.tones[i]), s.count+1
-		all.sum, all.count = r3.Add(all.sum, m.tones[i]), all.count+1
-		squares += m.tones[i].Y*m.tones[i].Y + m.tones[i].Z*m.tones[i].Z
+	onRoof := func(v r2.Vec) bool {
+		pixel := plan.PixelAt(h.Grid, v)
+		return h.Roof[pixel] != plan.Outside && !missing(h.dsm[pixel]) && !h.misses(pixel)
 	}
-	variation := squares - hue(all.sum)*hue(all.sum)/all.count
-	var before slab
-	for _, s := range slabs {
-		before.sum, before.count = r3.Add(before.sum, s.sum), before.count+s.count
-		after := all.count - before.count
-		if s.count == 0 || after == 0 {
-			continue
-		}
-		change := r3.Sub(r3.Scale(1/after, r3.Sub(all.sum, before.sum)), r3.Scale(1/before.count, before.sum))
-		between, smaller := hue(change)*hue(change)*before.count*after/all.count, min(before.count, after)
-		found = append(found, divide{between / (variation + 1e-6), smaller * ImagePixel * ImagePixel, smaller / all.count, change})
-	}
-	return found
+	goesOn := func(e sideEvidence) float64 { return e.look.unseen() * (e.continues[0].or(0) + e.continues[1].or(0)) }
+	return append(s.covers(onRoof), highlights(sides,
+		func(e sideEvidence) float64 { return goesOn(e) * (0.2 + e.continues[5].or(0)) / (1 + 10*e.step) },
+		func(e sideEvidence) float64 { return goesOn(e) * min(e.look.outside, 0.2) },
+	)...)
 }

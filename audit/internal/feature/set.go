@@ -56,16 +56,17 @@ var blocks = map[string]struct {
 	"FG":    {0, explicit(shapeFit)},
 	"FH":    {Surface, explicit(heightFit)},
 	"FI":    {Photo, explicit(imageFit)},
+"FJ": {Surface | Photo, explicit(jointFit)},
 }
 
-// Fit names the blocks FG, FH and FI, as far as there are rasters for them.
+// Fit names the blocks FG, FH, FI and FJ, as far as there are rasters for them.
 const Fit = "fit"
 
 var shorthands = map[string]Set{
 	"A":   {"G", "H", "I"},
 	"SdA": {"G", "SH", "SdI"}, "ScA": {"G", "SH", "ScI"},
 	"KSdA": {Kernels, "SH", "SdI"}, "KScA": {Kernels, "SH", "ScI"},
-	Fit: {"FG", "FH", "FI"},
+	Fit: {"FG", "FH", "FI", "FJ"},
 }
 
 // Set is a list of blocks of features, by name.

@@ -78,7 +78,7 @@ func shapeFit(s *Subject) []float64 {
 	}
 	return append([]float64{
 		area, slices.Max(extents), slices.Min(extents), area / (extents[0] * extents[1]),
-		float64(len(s.sides)), float64(len(s.Plan.Roofs)), flatArea / area, courtyards, s.partyWall(),
+		float64(len(s.longSides)), float64(len(s.Plan.Roofs)), flatArea / area, courtyards, s.partyWall(),
 	}, highlights(s.joints(),
 		joint.likeness,
 		func(j joint) float64 { return indicator(j.enclosed) * j.smaller.Region.Area() },

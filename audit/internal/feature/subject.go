@@ -21,6 +21,9 @@ const (
 	Margin = 4
 )
 
+// minEdge is the shortest edge, in metres, that has enough pixels along it.
+const minEdge = 2
+
 // Subject is a building and what the sensors saw of it.
 type Subject struct {
 	Mesh    *facet.Mesh
@@ -28,7 +31,8 @@ type Subject struct {
 	Outline plan.Region
 	Heights *Heights // nil without a surface model
 	Image   *Image   // nil without an orthophoto
-	sides   []plan.Segment
+	// longSides are those of the outer rings that are long enough to judge.
+	longSides []plan.Segment
 	borders []plan.Border
 }
 
@@ -38,7 +42,14 @@ func NewSubject(mesh *facet.Mesh) (*Subject, error) {
 	if s.Outline = s.Plan.Outline(); s.Outline.Area() < HeightPixel*HeightPixel {
 		return nil, errors.New("it has no roof, or one under 0.25 m²")
 	}
-	s.sides, s.borders = slices.DeleteFunc(s.Outline.Sides(), s.isInner), s.Plan.Borders()
+	s.borders = s.Plan.Borders()
+	for _, rings := range s.Outline.Pieces() {
+		for _, side := range rings[0].Sides() {
+			if side.Length() >= minEdge && !s.isInner(side) {
+				s.longSides = append(s.longSides, side)
+			}
+		}
+	}
 	return s, nil
 }
 
@@ -89,7 +100,7 @@ func offset(v, direction r2.Vec, distance float64) r2.Vec {
 // axes returns the direction of the building's longest side, and the one at right angles to it.
 func (s *Subject) axes() [2]r2.Vec {
 	longest := s.Outline[0]
-	for _, side := range s.sides {
+	for _, side := range s.longSides {
 		if side.Length() > longest.Length() {
 			longest = side
 		}
@@ -116,6 +127,7 @@ type Heights struct {
 	// pixel mixes two surfaces.
 	core   []int
 	isCore []bool
+	sides []sideFit
 	// Coverage is the share of the roof for which the surface model has data.
 	Coverage float64
 }
