@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,19 +76,19 @@ func Check(ctx context.Context, model *Model, area Area, use func(*Result) error
 		wanted |= v.Blocks.Needs()
 	}
 	return pass{wanted: wanted, work: func(in inspection) (func() error, error) {
-		result := measure(in)
-		finish := func() error { return use(result) }
-		if in.status != Checked {
-			return finish, nil
-		}
 		v := shaped
 		if in.building.IsBlock() {
 			v = blocks
 		}
-		if v == nil {
+		if v == nil && in.status == Checked {
 			return nil, fmt.Errorf("the audit model was not trained on buildings of LoD %s; choose another level of detail", in.building.LoD)
 		}
-		return finish, v.judge(ctx, in, result)
+		s, err := in.describe(ctx, cmp.Or(v, shaped, blocks).Blocks)
+		result := measure(in)
+		if s != nil {
+			err = v.judge(ctx, s, result)
+		}
+		return func() error { return use(result) }, err
 	}}.run(ctx, area)
 }
 

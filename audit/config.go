@@ -38,7 +38,10 @@ type Config struct {
 	Trees, Depth int
 	// C and Gamma set an SVM's cost and the width of its RBF kernel: by default 0.1 and 0.001, as in the paper.
 	C, Gamma float64
-	Seed     uint64
+	// Prevalence is the share of buildings that are expected to have an error where the model is used. The
+	// probabilities from [Check] allow for it. The default is the share in the training data.
+	Prevalence float64
+	Seed       uint64
 }
 
 // recipe is a Config with its defaults filled in and checked against the data.
@@ -78,6 +81,8 @@ func (c Config) resolve(have feature.Evidence) (r recipe, err error) {
 	fit, _ := feature.ParseSet(feature.Fit, have)
 	r.isFit = !slices.ContainsFunc(r.blocks, func(name string) bool { return !slices.Contains(fit, name) })
 	switch {
+	case !(c.Prevalence >= 0 && c.Prevalence < 1):
+		return r, fmt.Errorf("a prevalence of %v is not a share between 0 and 1", c.Prevalence)
 	case c.Learner == "" && r.blocks.HasKernels():
 		r.Learner = SVM
 	case c.Learner == "":
@@ -95,7 +100,7 @@ func (r recipe) forest(features int) learn.ForestConfig {
 		return learn.ForestConfig{Trees: r.Trees, MaxDepth: r.Depth, Seed: r.Seed}
 	}
 	// Each error shows in a few of these features only, so a split must try many.
-	return learn.ForestConfig{Trees: cmp.Or(r.Trees, 100), MaxDepth: cmp.Or(r.Depth, 12), MinLeaf: 4, Tries: (features + 4) / 5, Seed: r.Seed}
+	return learn.ForestConfig{Trees: cmp.Or(r.Trees, 100), MaxDepth: cmp.Or(r.Depth, 12), MinLeaf: 3, Tries: (features + 4) / 5, Seed: r.Seed}
 }
 
 // usable returns the samples of one level of detail that the scheme has labels for.

@@ -20,16 +20,25 @@ type sample struct {
 	graph   graphkernel.Graph
 }
 
-func newSample(ctx context.Context, in inspection, blocks feature.Set) (s *sample, err error) {
-	s = &sample{lod: 2}
+// describe returns a checked building's features, or else nil. One that is too large for them becomes broken.
+func (in *inspection) describe(ctx context.Context, blocks feature.Set) (*sample, error) {
+	if in.status != Checked {
+		return nil, nil
+	}
+	s := &sample{lod: 2}
 	if in.building.IsBlock() {
 		s.lod = 1
 	}
-	if blocks.HasKernels() {
+	var err error
+	if s.vectors, err = blocks.Extract(ctx, in.subject); err == nil && blocks.HasKernels() {
 		s.graph = in.subject.Graph()
+		err = s.graph.Validate()
 	}
-	s.vectors, err = blocks.Extract(ctx, in.subject)
-	return s, err
+	if err != nil {
+		in.status, in.reason = Broken, err.Error()
+		return nil, ctx.Err()
+	}
+	return s, nil
 }
 
 // Dataset holds the features and labels of an area's buildings.
@@ -92,11 +101,8 @@ func (d *Dataset) fill(ctx context.Context, area Area, labels []label, progress 
 	err := pass{
 		wanted: d.blocks.Needs(),
 		skip:   func(b *citymodel.Building) bool { return byID[b.ID].id == "" },
-		work: func(in inspection) (_ func() error, err error) {
-			var s *sample
-			if in.status == Checked {
-				s, err = newSample(ctx, in, d.blocks)
-			}
+		work: func(in inspection) (func() error, error) {
+			s, err := in.describe(ctx, d.blocks)
 			return func() error {
 				id := in.building.ID
 				if found[id] {

@@ -90,9 +90,6 @@ func testDelft(t *testing.T, area Area, blocks map[string]Area) {
 	sound := only(all, func(r *Result) bool { return r.RMSE <= 0.3 })
 	flagged := only(sound, (*Result).Flagged)
 	t.Logf("%d checked, %d within 0.3 m, %d of those flagged", len(only(all, func(*Result) bool { return true })), len(sound), len(flagged))
-	for _, r := range flagged {
-		t.Logf("%s %.2f %v %.2f roofs %d rmse %.2f", r.ID, r.Any, r.Likely, r.Probabilities[r.Likely[0]], len(r.Roofs), r.RMSE)
-	}
 	if len(sound) < 10 || 5*len(flagged) > len(sound) {
 		t.Errorf("over a fifth of the buildings that fit are flagged")
 	}
@@ -115,6 +112,9 @@ func testDelft(t *testing.T, area Area, blocks map[string]Area) {
 			spoiled = append(spoiled, spoiler.spoil(r, r3.Vec{X: x, Y: y}))
 		}
 		area.Models = []string{saveBuildings(t, spoiled)}
-		rank(spoiler.name, only(checkAll(t, nil, area), func(*Result) bool { return true }))
+		// A sheared shed, or a flat roof slid along its neighbour, may still fit, and then it is no fault.
+		results := only(checkAll(t, nil, area), func(*Result) bool { return true })
+		t.Logf("%s, all %d: AUC %.3f", spoiler.name, len(results), ranking(t, sound, results, func(r *Result) float64 { return r.Any }))
+		rank(spoiler.name+" and off by over 0.3 m", only(results, func(r *Result) bool { return r.RMSE > 0.3 }))
 	}
 }

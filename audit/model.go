@@ -51,7 +51,8 @@ var bundled []byte
 var readBundled = sync.OnceValues(func() (*Model, error) { return ReadModel(bytes.NewReader(bundled)) })
 
 // Bundled returns the built-in forests for LoD1 and LoD2, with or without each kind of raster. They were trained
-// on injected errors and rendered rasters, not on buildings that people have judged.
+// on injected errors and rendered rasters, not on buildings that people have judged, and they expect a third of
+// all buildings to have an error.
 func Bundled() (*Model, error) { return readBundled() }
 
 // A model file is this line, and then the variants as a gzipped gob.

@@ -36,9 +36,6 @@ func Train(ctx context.Context, config Config, progress func(done, total int64),
 			continue
 		}
 		labels := r.scheme.Labels(taxonomy.AtLoD(lod))
-		if r.scheme.Finesse > 1 {
-			labels = append(labels, anyError)
-		}
 		gram, err := r.gram(ctx, samples)
 		if err != nil {
 			return nil, err
@@ -48,6 +45,7 @@ func Train(ctx context.Context, config Config, progress func(done, total int64),
 			if err != nil {
 				return nil, err
 			}
+			v.Odds = r.odds(samples, labels)
 			if model.variants = append(model.variants, v); progress != nil {
 				progress(int64((lod-1)*len(sets)+i+1), int64(2*len(sets)))
 			}
@@ -57,6 +55,20 @@ func Train(ctx context.Context, config Config, progress func(done, total int64),
 		return nil, errors.New("no labelled building is usable: all are broken, uncovered or unqualifiable")
 	}
 	return model, nil
+}
+
+// odds returns the ratio of the expected odds of an error to those among the samples, or 0 to leave them alone.
+func (r recipe) odds(samples []*sample, labels []taxonomy.Label) float64 {
+	wrong := 0
+	for _, s := range samples {
+		if slices.ContainsFunc(labels, func(l taxonomy.Label) bool { return r.scheme.Has(s.errors, l) }) {
+			wrong++
+		}
+	}
+	if wrong == 0 {
+		return 0
+	}
+	return r.Prevalence / (1 - r.Prevalence) * float64(len(samples)-wrong) / float64(wrong)
 }
 
 func (r recipe) checkSize(samples []*sample) error {

@@ -17,9 +17,11 @@ import (
 // variant is a classifier for each label, at one level of detail and on one set of features. Its exported fields
 // are the stored form, so their names are part of the model format.
 type variant struct {
-	LoD     int
-	Blocks  feature.Set
-	Labels  []string
+	LoD    int
+	Blocks feature.Set
+	Labels []string
+	// Odds, unless 0, multiplies the odds of any error, from those in the training data to those expected in use.
+	Odds    float64
 	Forests []*learn.Forest
 	// An SVM compares each new building with the training buildings, so it keeps their features.
 	SVMs    []*learn.SVM
@@ -144,11 +146,7 @@ func (v *variant) compareGraph(ctx context.Context, s *sample) (_ []*mat.Dense, 
 }
 
 // judge fills in a result's probabilities.
-func (v *variant) judge(ctx context.Context, in inspection, result *Result) error {
-	s, err := newSample(ctx, in, v.Blocks)
-	if err != nil {
-		return err
-	}
+func (v *variant) judge(ctx context.Context, s *sample, result *Result) error {
 	kernels, err := v.compareGraph(ctx, s)
 	if err != nil {
 		return err
@@ -157,13 +155,21 @@ func (v *variant) judge(ctx context.Context, in inspection, result *Result) erro
 	if err != nil {
 		return fmt.Errorf("the audit model: %w", err)
 	}
-	result.Any, result.Probabilities = 0, map[string]float64{}
+	// The labels are learned on their own, so they count as independent.
+	none := 1.0
+	for l := range v.Labels {
+		none *= 1 - p[l][0]
+	}
+	// By Bayes' rule, where errors are rarer than in training, every way of being wrong shrinks by one factor.
+	odds := cmp.Or(v.Odds, 1)
+	factor := odds / (odds*(1-none) + none)
+	result.Any, result.Probabilities = min(1, factor*(1-none)), map[string]float64{}
 	var likely, all []string
 	for l, name := range v.Labels {
-		if result.Any = max(result.Any, p[l][0]); name == anyError.Name {
+		if name == anyError.Name {
 			continue
 		}
-		result.Probabilities[name], all = p[l][0], append(all, name)
+		result.Probabilities[name], all = min(result.Any, factor*p[l][0]), append(all, name)
 		if p[l][0] >= v.threshold(l) {
 			likely = append(likely, name)
 		}

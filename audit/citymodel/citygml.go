@@ -38,7 +38,7 @@ func readCityGML(src source) error {
 		switch {
 		case !ok:
 		case start.Name.Local != "Building":
-			epsg = cmp.Or(epsg, ParseEPSG(attribute(start, "srsName")))
+			epsg = cmp.Or(epsg, parseEPSG(attribute(start, "srsName")))
 		case strings.HasSuffix(start.Name.Space, "/building/3.0"):
 			return errors.New("CityGML 3 is not supported; convert the file to CityJSON with citygml-tools")
 		default:
@@ -127,7 +127,7 @@ func (p *gmlBuilding) children(context gmlContext) error {
 
 func (p *gmlBuilding) element(element xml.StartElement, context gmlContext) error {
 	if system := attribute(element, "srsName"); p.epsg == 0 && system != "" {
-		p.epsg = ParseEPSG(system)
+		p.epsg = parseEPSG(system)
 	}
 	switch name := element.Name.Local; {
 	case slices.Contains(gmlSkipped, name):

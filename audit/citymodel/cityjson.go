@@ -95,7 +95,7 @@ func emitBuildings(src source, header, doc *document) error {
 			}
 		}
 	}
-	epsg := ParseEPSG(header.Metadata.ReferenceSystem)
+	epsg := parseEPSG(header.Metadata.ReferenceSystem)
 	for _, id := range slices.Sorted(maps.Keys(objects)) {
 		// A part whose building is missing, or of an extension's type, is audited under its own id.
 		if !objects[id].isBuildingOrPart() || objects[id].Type == "BuildingPart" && isPart[id] {

@@ -99,8 +99,8 @@ var germanSystems = map[string]int{
 	"DE_DHDN_3GK2": 31466, "DE_DHDN_3GK3": 31467, "DE_DHDN_3GK4": 31468, "DE_DHDN_3GK5": 31469,
 }
 
-// ParseEPSG returns the first EPSG code in a URN or URL, or 0.
-func ParseEPSG(name string) int {
+// parseEPSG returns the first EPSG code in a URN or URL, or 0.
+func parseEPSG(name string) int {
 	if match := epsgSyntax.FindStringSubmatch(name); match != nil {
 		code, _ := strconv.Atoi(match[1])
 		return code

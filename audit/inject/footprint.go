@@ -35,22 +35,22 @@ func splitRoofs(p plan.Plan, direction r2.Vec, level float64) (below, above plan
 	return below.Stitched(), above.Stitched()
 }
 
-// across draws a line through the middle of a region, at right angles to one of its sides.
-func (c chance) across(region plan.Region) (direction r2.Vec, level float64, ok bool) {
-	side, ok := c.side(region.Sides(), 2)
+// across draws a line at right angles to one of a region's sides, with at least depth metres on both sides of it.
+func (c chance) across(region plan.Region, depth float64) (direction r2.Vec, level float64, ok bool) {
+	side, ok := c.side(region.Sides(), 2*depth)
 	if !ok {
 		return direction, 0, false
 	}
 	direction = r2.Unit(r2.Sub(side[1], side[0]))
 	low, high := region.Span(direction)
-	return direction, low + (high-low)*c.between(0.3, 0.7), true
+	return direction, c.between(low+max(depth, 0.25*(high-low)), high-max(depth, 0.25*(high-low))), true
 }
 
 // divide makes two buildings of one (BOS).
 func (c chance) divide(p plan.Plan) ([]plan.Plan, bool) {
-	const minArea = 15
+	const minArea, minDepth = 15, 4 // with a shallower piece cut off, the rest would have BIB
 	for range attempts {
-		if direction, level, ok := c.across(p.Outline()); ok {
+		if direction, level, ok := c.across(p.Outline(), minDepth); ok {
 			a, b := splitRoofs(p, direction, level)
 			if min(a.Outline().Area(), b.Outline().Area()) >= minArea {
 				return []plan.Plan{a, b}, true
@@ -60,13 +60,13 @@ func (c chance) divide(p plan.Plan) ([]plan.Plan, bool) {
 	return []plan.Plan{p}, false
 }
 
-// misplaceFootprint moves one side by 1 to 2.5 m, or the whole building by 1 to 3 m (BIB).
-func misplaceFootprint(c chance, p *plan.Plan) bool {
-	if c.happens(0.25) {
-		shift(p, r2.Scale(c.between(1, 3), c.direction()))
-		return true
-	}
-	return moveSide(c, p, c.eitherWay(1, 2.5))
+// misplaceSide moves one side by 1 to 2.5 m (BIB).
+func misplaceSide(c chance, p *plan.Plan) bool { return moveSide(c, p, c.eitherWay(1, 2.5)) }
+
+// misplaceBuilding moves all sides by 1 to 3 m (BIB).
+func misplaceBuilding(c chance, p *plan.Plan) bool {
+	shift(p, r2.Scale(c.between(1, 3), c.direction()))
+	return true
 }
 
 func shift(p *plan.Plan, offset r2.Vec) {
@@ -134,7 +134,7 @@ func cutCourtyard(c chance, p *plan.Plan) bool {
 	if !ok {
 		return false
 	}
-	courtyard, ok := c.inscribe(p.Roofs[i].Region, 1.8, 5, 0.4)
+	courtyard, ok := c.inscribe(p.Roofs[i].Region, 2, 5, 0.4)
 	p.Roofs[i].Region = plan.Union(p.Roofs[i].Region, courtyard.Reversed())
 	return ok
 }

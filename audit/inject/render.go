@@ -154,6 +154,9 @@ func (s *scene) renderHeights(tile *raster.Image) {
 		}
 	}
 	for _, i := range s.near(box) {
+		for _, glass := range s.plots[i].skylights {
+			glass.scan(tile.Grid, func(pixel int, _ r2.Vec, _ float64) { heights[pixel] -= float32(glass.top) })
+		}
 		for _, gap := range s.plots[i].gaps {
 			gap.scan(tile.Grid, func(pixel int, _ r2.Vec, _ float64) { heights[pixel] = float32(math.NaN()) })
 		}

@@ -8,9 +8,9 @@ import (
 )
 
 // minChange is the least area, in m², over which an error must change the model's height.
-const minChange = 3
+const minChange = 4
 
-// mergeFacets puts two touching roofs under one plane or, now and then, the whole building under a flat one (FUS).
+// mergeFacets puts two touching roofs under one plane (FUS).
 func mergeFacets(c chance, p *plan.Plan) bool {
 	borders := p.Borders()
 	i, ok := pick(c, borders, func(border plan.Border) float64 {
@@ -24,8 +24,6 @@ func mergeFacets(c chance, p *plan.Plan) bool {
 	}
 	a, b := p.Roofs[borders[i].A], p.Roofs[borders[i].B]
 	switch {
-	case c.happens(0.15):
-		p.Roofs = []plan.Roof{{Region: p.Outline(), Plane: plan.Plane{Z: meanPlane(p.Roofs...).Z}}}
 	case c.happens(0.5):
 		fuse(p, borders[i], meanPlane(a, b))
 	case a.Region.Area() > b.Region.Area():
@@ -36,6 +34,13 @@ func mergeFacets(c chance, p *plan.Plan) bool {
 	return true
 }
 
+// mergeAllFacets puts a building of several roofs under one flat roof (FUS).
+func mergeAllFacets(_ chance, p *plan.Plan) bool {
+	several := len(p.Borders()) > 0
+	p.Roofs = []plan.Roof{{Region: p.Outline(), Plane: plan.Plane{Z: meanPlane(p.Roofs...).Z}}}
+	return several
+}
+
 // splitFacet cuts a roof in two, whose planes then differ as two fits to the same points would (FOS).
 func splitFacet(c chance, p *plan.Plan) bool {
 	i, ok := c.roof(*p, 8)
@@ -43,7 +48,7 @@ func splitFacet(c chance, p *plan.Plan) bool {
 		return false
 	}
 	roof := p.Roofs[i]
-	direction, level, ok := c.across(roof.Region)
+	direction, level, ok := c.across(roof.Region, 1)
 	if !ok {
 		return false
 	}
@@ -107,7 +112,7 @@ func addIsland(c chance, p *plan.Plan) bool {
 		return false
 	}
 	roof := p.Roofs[i]
-	island, ok := c.inscribe(roof.Region, 1.6, 4, 0.25)
+	island, ok := c.inscribe(roof.Region, 1.9, 4, 0.25)
 	if ok {
 		p.Roofs[i].Region = plan.Union(roof.Region, island.Reversed())
 		top := plan.Plane{Z: roof.Height(island.Centroid()) + c.between(0.8, 2.5)}
@@ -116,24 +121,34 @@ func addIsland(c chance, p *plan.Plan) bool {
 	return ok
 }
 
-// changePlane tilts a roof by 10° to 30°, or raises or lowers it by 0.5 to 2 m; now and then it does so to all
-// roofs (FIG).
+// changePlane tilts a roof by 10° to 30°, or raises or lowers it by 0.5 to 2 m (FIG).
 func changePlane(c chance, p *plan.Plan) bool {
-	chosen, ok := c.roof(*p, 6)
-	all, tilt := c.happens(0.25), c.happens(0.6)
-	degrees, height := c.eitherWay(10, 30), c.eitherWay(0.5, 2)
-	for i, roof := range p.Roofs {
-		switch {
-		case !all && i != chosen:
-		case !tilt:
-			p.Roofs[i].Z += height
-		case r2.Norm(roof.Slope) > 0.1:
-			p.Roofs[i].Plane = tilted(roof, degrees, r2.Unit(roof.Slope))
-		default:
-			p.Roofs[i].Plane = tilted(roof, degrees, c.direction())
-		}
+	i, ok := c.roof(*p, 6)
+	if ok {
+		c.changePlanes(p.Roofs[i : i+1])
 	}
 	return ok
+}
+
+// changeAllPlanes does the same to every roof (FIG).
+func changeAllPlanes(c chance, p *plan.Plan) bool {
+	c.changePlanes(p.Roofs)
+	return true
+}
+
+func (c chance) changePlanes(roofs []plan.Roof) {
+	tilt, sideways := c.happens(0.6), c.happens(0.3)
+	degrees, height, direction := c.eitherWay(10, 30), c.eitherWay(0.5, 2), c.direction()
+	for i, roof := range roofs {
+		switch {
+		case !tilt:
+			roofs[i].Z += height
+		case sideways || r2.Norm(roof.Slope) < 0.1:
+			roofs[i].Plane = tilted(roof, degrees, direction)
+		default:
+			roofs[i].Plane = tilted(roof, degrees, r2.Unit(roof.Slope))
+		}
+	}
 }
 
 // furnish gives some buildings a true dormer or light well, in the rasters and in the model alike. Many city models

@@ -47,6 +47,7 @@ type plot struct {
 	unevenness        float64 // of the roofs, in metres
 	patches           []patch
 	trees, gaps       []disc
+	skylights         []disc // their top is how far the laser gets below the roof
 }
 
 // scene holds the plots by place.
@@ -180,6 +181,9 @@ func (c chance) addTreesAndGaps(pl *plot, p plan.Plan, outline plan.Region) {
 		if !outline.Contains(centre) {
 			pl.trees = append(pl.trees, disc{centre, radius, p.Floor + radius*c.between(1.5, 3.5)})
 		}
+	}
+	for c.happens(0.3) {
+		pl.skylights = append(pl.skylights, disc{c.within(outline.Bounds(0)), c.between(0.3, 0.7), c.between(0.3, 2)})
 	}
 	for c.happens(0.25) {
 		pl.gaps = append(pl.gaps, disc{centre: c.within(outline.Bounds(2)), radius: c.between(0.4, 2)})

@@ -46,7 +46,7 @@ func runAuditCheck(c *cli.Context) error {
 	display := progress.New(c.App.ErrWriter)
 	bar := display.Bar("checking", "buildings")
 	rules := atomicfile.Options{Overwrite: c.Bool("overwrite"), Inputs: append(area.Files(), c.String("model"))}
-	err = writeAudit(c, model, area, c.String("output"), rules, func(result *audit.Result) {
+	err = auditreport.Save(c.Context, model, area, c.String("output"), rules, func(result *audit.Result) {
 		if summary.Add(result); c.IsSet("report") {
 			page.Add(result)
 		}
@@ -66,20 +66,6 @@ func runAuditCheck(c *cli.Context) error {
 	return cmp.Or(err, saveReport(c, func() (*report.Page, error) {
 		return page.Page(strings.Join(area.Files(), ", "), model.Labels(), !c.IsSet("model"))
 	}))
-}
-
-// writeAudit checks an area into a results file, and shows each result to observe.
-func writeAudit(c *cli.Context, model *audit.Model, area audit.Area, path string, rules atomicfile.Options, observe func(*audit.Result)) error {
-	return atomicfile.Write(path, rules, func(file *os.File) error {
-		writer, err := audit.NewWriter(file, path, model)
-		if err != nil {
-			return err
-		}
-		return cmp.Or(audit.Check(c.Context, model, area, func(result *audit.Result) error {
-			observe(result)
-			return writer.Write(result)
-		}), writer.Close())
-	})
 }
 
 func openAuditModel(path string) (*audit.Model, error) {

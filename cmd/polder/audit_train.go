@@ -25,6 +25,7 @@ func auditTrainCommand() *cli.Command {
 		Flags: slices.Concat([]cli.Flag{
 			outputFlag("write the audit model to `FILE`"), overwriteFlag(),
 			&cli.StringFlag{Name: "features", Value: "fit", Usage: featuresUsage},
+			&cli.Float64Flag{Name: "prevalence", DefaultText: "as in the labels", Usage: "expect this `SHARE` of the buildings that are checked to have an error"},
 		}, learningFlags(), areaFlags()),
 		Action: runAuditTrain,
 	}
@@ -97,6 +98,7 @@ func runAuditTrain(c *cli.Context) error {
 	display := progress.New(c.App.ErrWriter)
 	defer display.Close()
 	config := auditConfigOf(c, c.String("features"))
+	config.Prevalence = c.Float64("prevalence")
 	datasets, err := loadDatasets(c, display, areas, config)
 	if err != nil {
 		return err

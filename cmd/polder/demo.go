@@ -15,7 +15,7 @@ func init() { register(demoCommand) }
 func demoCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "demo",
-		Usage:     "make a synthetic town, classify it, score it and draw it",
+		Usage:     "make a synthetic town, classify it, score it, draw it and audit its buildings",
 		UsageText: "polder demo [FLAG...]",
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: "polder-demo", TakesFile: true, Usage: "write the synthetic-town files to `FOLDER`"},
@@ -47,6 +47,9 @@ func runDemo(c *cli.Context) error {
 	fmt.Fprintf(c.App.Writer, "%s\n\n", demo.Caveat)
 	if err := shown.WriteText(c.App.Writer); err != nil {
 		return err
+	}
+	if a := shown.Audit; a != nil {
+		fmt.Fprintf(c.App.Writer, "\nAudit: %s\n%d of the %d buildings spoiled on purpose are among them; see %s\n", &a.Summary, a.Caught, a.Spoiled, a.Report)
 	}
 	_, err = fmt.Fprintf(c.App.Writer, "\ntruth:    %s\nlabelled: %s\nmap:      %s\nreport:   %s\n", shown.Truth, shown.Predicted, shown.Map, shown.Report)
 	return err

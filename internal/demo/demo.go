@@ -1,4 +1,4 @@
-// Package demo takes a synthetic town through classify, evaluate and render.
+// Package demo takes a synthetic town through classify, evaluate, render and audit.
 package demo
 
 import (
@@ -32,6 +32,7 @@ type Shown struct {
 	Map    string `json:"map"`
 	Report string `json:"report"`
 	*evaluate.Result
+	Audit *Audited `json:"audit"`
 }
 
 var replace = atomicfile.Options{Overwrite: true}
@@ -51,6 +52,9 @@ func Run(ctx context.Context, folder string, width float64, devices []*csrc.Devi
 		return nil, err
 	}
 	if err := shown.draw(ctx); err != nil {
+		return nil, err
+	}
+	if shown.Audit, err = auditTown(ctx, town, stem, shown.Predicted); err != nil {
 		return nil, err
 	}
 	page, err := report.Evaluation(ctx, Caveat, shown.Result, metrics.AHN(), cloudio.Options{})

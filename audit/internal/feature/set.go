@@ -56,7 +56,7 @@ var blocks = map[string]struct {
 	"FG":    {0, explicit(shapeFit)},
 	"FH":    {Surface, explicit(heightFit)},
 	"FI":    {Photo, explicit(imageFit)},
-"FJ": {Surface | Photo, explicit(jointFit)},
+	"FJ":    {Surface | Photo, explicit(jointFit)},
 }
 
 // Fit names the blocks FG, FH, FI and FJ, as far as there are rasters for them.

@@ -33,7 +33,7 @@ type Subject struct {
 	Image   *Image   // nil without an orthophoto
 	// longSides are those of the outer rings that are long enough to judge.
 	longSides []plan.Segment
-	borders []plan.Border
+	borders   []plan.Border
 }
 
 // NewSubject returns a subject with no rasters yet.
@@ -127,7 +127,7 @@ type Heights struct {
 	// pixel mixes two surfaces.
 	core   []int
 	isCore []bool
-	sides []sideFit
+	sides  []sideFit
 	// Coverage is the share of the roof for which the surface model has data.
 	Coverage float64
 }

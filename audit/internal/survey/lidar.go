@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/polder/polder/audit/citymodel"
 	"github.com/polder/polder/audit/internal/feature"
 	"github.com/polder/polder/audit/internal/plan"
 	"github.com/polder/polder/audit/raster"
@@ -108,7 +107,7 @@ func gridCloud(ctx context.Context, path string, options cloudio.Options) (gridd
 	}
 	defer file.Close()
 	g := gridded{cells: sparse[cell]{}}
-	g.EPSG, g.Bounds = citymodel.ParseEPSG(file.CRS), r2.NewBox(file.Min[0], file.Min[1], file.Max[0], file.Max[1])
+	g.EPSG, g.Bounds = file.EPSG, r2.NewBox(file.Min[0], file.Min[1], file.Max[0], file.Max[1])
 	var key image.Point
 	var block *[1 << (2 * blockShift)]cell
 	err = file.Scan(ctx, func(batch *cloudio.Batch) error {
