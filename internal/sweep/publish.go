@@ -99,7 +99,7 @@ func (r *run) plots(results *Results) []namedChart {
 	curves := picture.Chart{Title: "Overall accuracy on the validation data", XLabel: "epoch", YLabel: "%"}
 	for _, outcome := range results.Outcomes {
 		for _, epoch := range outcome.History {
-			curves.Add(outcome.Trial.String(), float64(epoch.Epoch), 100*float64(epoch.OverallAccuracy))
+			curves.Add(outcome.String(), float64(epoch.Epoch), 100*float64(epoch.OverallAccuracy))
 		}
 	}
 	return append(plots, namedChart{"learning-curves", curves})

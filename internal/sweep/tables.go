@@ -17,7 +17,7 @@ type namedTable struct {
 }
 
 func (r *Results) find(t Trial) *Outcome {
-	return r.Outcomes[slices.IndexFunc(r.Outcomes, func(o *Outcome) bool { return o.Trial.String() == t.String() })]
+	return r.Outcomes[slices.IndexFunc(r.Outcomes, func(o *Outcome) bool { return o.String() == t.String() })]
 }
 
 // compare returns a row for each outcome that is kept: its block size and k, then its cells.
