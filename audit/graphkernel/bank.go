@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/polder/polder/audit/internal/parallel"
 )
@@ -29,6 +28,7 @@ type Bank struct {
 	sets      []int // the attribute sets of the Laplacian kernels
 	landmarks *landmarkTable
 	training  []*summary
+	bins      [attributeSets]binIndex
 }
 
 // summary is all that the kernels need of one graph.
@@ -66,6 +66,12 @@ func Fit(ctx context.Context, training []Graph, options Options) (*Bank, error) 
 	}
 	if b.training, err = b.summariseAll(ctx, graphs); err != nil {
 		return nil, err
+	}
+	for set := range b.bins {
+		b.bins[set] = binIndex{}
+		for graph, s := range b.training {
+			b.bins[set].add(graph, s.bins[set])
+		}
 	}
 	return b, nil
 }
@@ -121,70 +127,6 @@ func (b *Bank) summarise(ctx context.Context, g *prepared) *summary {
 		s.gaussian = describeGraph(ctx, g, b.landmarks, b.sets)
 	}
 	return s
-}
-
-// Gram returns, for each kernel, the symmetric matrix over the training graphs.
-func (b *Bank) Gram(ctx context.Context) ([]*mat.Dense, error) {
-	return b.matrices(ctx, b.training, true)
-}
-
-// Compare returns, for each kernel, a matrix with a row per later graph and a
-// column per training graph. A row does not depend on the other later graphs.
-func (b *Bank) Compare(ctx context.Context, later []Graph) ([]*mat.Dense, error) {
-	graphs, err := prepareAll(later)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := b.summariseAll(ctx, graphs)
-	if err != nil {
-		return nil, err
-	}
-	return b.matrices(ctx, rows, false)
-}
-
-func (b *Bank) matrices(ctx context.Context, rows []*summary, symmetric bool) ([]*mat.Dense, error) {
-	if len(b.training) == 0 {
-		return nil, errors.New("graphkernel: the bank was not made by Fit")
-	}
-	matrices := make([]*mat.Dense, len(b.options.Kernels))
-	for r := range matrices {
-		matrices[r] = mat.NewDense(len(rows), len(b.training), nil)
-	}
-	err := parallel.For(ctx, len(rows), b.options.Progress, func(i int) error {
-		for j, column := range b.training {
-			if symmetric && j > i || ctx.Err() != nil {
-				break
-			}
-			var bridges [attributeSets]float64
-			if b.wanted[HopperBridgeNormal] {
-				bridges = rows[i].bridge.similarities(column.bridge)
-			}
-			for r, k := range b.options.Kernels {
-				value := similarity(k, rows[i], column, &bridges)
-				if matrices[r].Set(i, j, value); symmetric {
-					matrices[r].Set(j, i, value)
-				}
-			}
-		}
-		return ctx.Err()
-	})
-	if err != nil {
-		return nil, err
-	}
-	return matrices, nil
-}
-
-func similarity(k Kernel, a, b *summary, bridges *[attributeSets]float64) float64 {
-	switch first, set := k.kind(); first {
-	case LaplacianNormal:
-		return a.gaussian[set].overlap(&b.gaussian[set])
-	case PropagationNormal:
-		return a.bins[set].dot(b.bins[set])
-	case HopperBridgeNormal:
-		return bridges[set]
-	}
-	shared := min(len(a.vectors[k]), len(b.vectors[k]))
-	return floats.Dot(a.vectors[k][:shared], b.vectors[k][:shared])
 }
 
 // normalise scales v to unit length, in place.

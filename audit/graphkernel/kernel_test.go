@@ -93,7 +93,7 @@ func TestKernelsAreProperOnAwkwardGraphs(t *testing.T) {
 }
 
 func TestLaterGraphsAreComparedAsTrainingOnesWhateverTheirOrderAndPlace(t *testing.T) {
-	graphs := awkwardGraphs()
+	graphs := append(awkwardGraphs(), randomGraphs(slices.Repeat([]int{8}, 2*band)...)...)
 	bank := must(Fit(t.Context(), graphs, Options{Seed: 3}))
 	var moved []Graph
 	for i, g := range graphs {

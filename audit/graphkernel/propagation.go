@@ -26,20 +26,20 @@ func newHashes(seed uint64) (h hashes) {
 }
 
 // key names the bin of a node's attributes at one step. Two bins share a key
-// by a chance of about 2⁻⁶³.
-func (h *hashes) key(step int, x [3]float64) int64 {
+// by a chance of about 2⁻⁶⁴.
+func (h *hashes) key(step int, x [3]float64) uint64 {
 	key := uint64(step + 1)
 	for axis, hash := range h[step] {
 		bin := math.Floor((x[axis]*hash.slope + hash.offset) / binWidth)
 		key = (key*0x9e3779b97f4a7c15 ^ math.Float64bits(bin)) * 0xbf58476d1ce4e5b9
 		key ^= key >> 32
 	}
-	return int64(key >> 1)
+	return key
 }
 
 // histogram is a sparse vector of unit length, ordered by key.
 type histogram struct {
-	keys   []int64
+	keys   []uint64
 	counts []float64
 }
 
@@ -47,7 +47,7 @@ type histogram struct {
 // the mean attributes of its neighbours.
 func (h *hashes) propagate(a adjacency, attributes [][3]float64) histogram {
 	current, next := slices.Clone(attributes), make([][3]float64, len(a))
-	keys := make([]int64, 0, propagationSteps*len(a))
+	keys := make([]uint64, 0, propagationSteps*len(a))
 	for step := range propagationSteps {
 		for node, neighbours := range a {
 			keys = append(keys, h.key(step, current[node]))
@@ -76,14 +76,30 @@ func (h *hashes) propagate(a adjacency, attributes [][3]float64) histogram {
 	return bins
 }
 
-func (h histogram) dot(other histogram) (sum float64) {
-	for i, j := 0, 0; i < len(h.keys) && j < len(other.keys); {
-		gap := h.keys[i] - other.keys[j]
-		if gap == 0 {
-			sum += h.counts[i] * other.counts[j]
-		}
-		// Sign bits, since a branch on hashed keys is mispredicted half the time.
-		i, j = i+1+int(-gap>>63), j+1+int(gap>>63)
+// binIndex lists the training graphs that have nodes in each bin, in ascending
+// order, so that a comparison costs only as much as two graphs have in common.
+type binIndex map[uint64][]binEntry
+
+type binEntry struct {
+	graph int
+	count float64
+}
+
+func (index binIndex) add(graph int, h histogram) {
+	for i, key := range h.keys {
+		index[key] = append(index[key], binEntry{graph, h.counts[i]})
 	}
-	return sum
+}
+
+// addDots adds to dots the dot product of h with each of the leading training graphs.
+func (index binIndex) addDots(dots []float64, h histogram) {
+	for i, key := range h.keys {
+		count := h.counts[i]
+		for _, entry := range index[key] {
+			if entry.graph >= len(dots) {
+				break
+			}
+			dots[entry.graph] += count * entry.count
+		}
+	}
 }

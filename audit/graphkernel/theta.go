@@ -20,13 +20,17 @@ const (
 // thetaWeights solves the one-class SVM of SVM-ϑ by coordinate ascent: maximise
 // 2Σα − αᵀ(I + A/ρ)α over α ≥ 0. Each weight is at most 1.
 func thetaWeights(a adjacency) []float64 {
-	rho := rhoMargin * max(-lowestEigenvalue(a), 1)
+	coupling := 1 / (rhoMargin * max(-lowestEigenvalue(a), 1)) // 1/ρ
 	alpha := make([]float64, len(a))
-	for change := 1.0; change > 1e-10; {
+	for change := 1.0; change > 1e-10*float64(len(a)); {
 		change = 0
 		for node := range a {
-			best := max(1-a.sumAround(node, alpha)/rho, 0)
-			change, alpha[node] = max(change, math.Abs(best-alpha[node])), best
+			const overshoot = 1.25 // converges in fewer sweeps
+			next := alpha[node] + overshoot*(1-alpha[node]-a.sumAround(node, alpha)*coupling)
+			if next < 0 {
+				next = 0
+			}
+			change, alpha[node] = change+math.Abs(next-alpha[node]), next
 		}
 	}
 	return alpha
@@ -76,14 +80,16 @@ func thetaVector(alpha []float64) []float64 {
 		means[0][f] = 1
 	}
 	for i, weight := range alpha {
-		turn := cmplx.Rect(1, spacing*weight)
+		turn, phases := cmplx.Rect(1, spacing*weight), [frequencies]complex128{1}
+		for f := 1; f < frequencies; f++ {
+			phases[f] = phases[f-1] * turn
+		}
 		for size := min(i+1, sizes); size > 0; size-- {
 			// This share of the subsets holds the new node.
-			share, phase := float64(size)/float64(i+1), complex(1, 0)
-			for f := range frequencies {
-				gap := phase*means[size-1][f] - means[size][f]
-				means[size][f] += complex(share*real(gap), share*imag(gap))
-				phase *= turn
+			share, smaller, mean := float64(size)/float64(i+1), &means[size-1], &means[size]
+			for f, phase := range &phases {
+				gap := phase*smaller[f] - mean[f]
+				mean[f] += complex(share*real(gap), share*imag(gap))
 			}
 		}
 	}

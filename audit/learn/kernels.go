@@ -7,10 +7,10 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/polder/polder/audit/internal/parallel"
+	"github.com/polder/polder/audit/internal/simd"
 )
 
 var errKernelNotFinite = errors.New("learn: a kernel holds NaN or infinity")
@@ -48,7 +48,7 @@ func RBF(ctx context.Context, a, b *mat.Dense, gamma float64) (*mat.Dense, error
 	}
 	normsA, normsB := squaredNorms(a), squaredNorms(b)
 	kernel := mat.NewDense(rows, columns, nil)
-	const band = 8 // rows of a that stay in cache while b streams past
+	const band = 16 // rows of a that stay in cache while b streams past
 	err := parallel.For(ctx, (rows+band-1)/band, nil, func(job int) error {
 		first, end := job*band, min((job+1)*band, rows)
 		for j := range columns {
@@ -56,7 +56,7 @@ func RBF(ctx context.Context, a, b *mat.Dense, gamma float64) (*mat.Dense, error
 				first = max(first, j)
 			}
 			for i := first; i < end; i++ {
-				distance := normsA[i] + normsB[j] - 2*floats.Dot(a.RawRowView(i), b.RawRowView(j))
+				distance := normsA[i] + normsB[j] - 2*simd.Dot(a.RawRowView(i), b.RawRowView(j))
 				kernel.Set(i, j, math.Exp(-gamma*max(distance, 0)))
 				if a == b {
 					kernel.Set(j, i, kernel.At(i, j))
@@ -74,7 +74,7 @@ func RBF(ctx context.Context, a, b *mat.Dense, gamma float64) (*mat.Dense, error
 func squaredNorms(m *mat.Dense) []float64 {
 	norms := make([]float64, m.RawMatrix().Rows)
 	for i := range norms {
-		norms[i] = floats.Dot(m.RawRowView(i), m.RawRowView(i))
+		norms[i] = simd.Dot(m.RawRowView(i), m.RawRowView(i))
 	}
 	return norms
 }

@@ -15,3 +15,6 @@ func addProductFast(dst, signal []Complex, lane int, filters []Vector)
 
 //go:noescape
 func modulusFast(values []Complex)
+
+//go:noescape
+func dotFast(a, b []float64) float64

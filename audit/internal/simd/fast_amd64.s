@@ -198,3 +198,38 @@ element:
 	JNZ         element
 	VZEROUPPER
 	RET
+
+#define DOT(offset, sum) \
+	VMOVUPD     offset(SI), Y4 \
+	VFMADD231PD offset(DI), Y4, sum
+
+// func dotFast(a, b []float64) float64
+// The length of a is a multiple of 16.
+TEXT ·dotFast(SB), NOSPLIT, $0-56
+	MOVQ   a_base+0(FP), SI
+	MOVQ   a_len+8(FP), CX
+	MOVQ   b_base+24(FP), DI
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+
+sixteen:
+	DOT(0, Y0)
+	DOT(32, Y1)
+	DOT(64, Y2)
+	DOT(96, Y3)
+	ADDQ $128, SI
+	ADDQ $128, DI
+	SUBQ $16, CX
+	JGT  sixteen
+
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y3, Y2, Y2
+	VADDPD       Y2, Y0, Y0
+	VEXTRACTF128 $1, Y0, X1
+	VADDPD       X1, X0, X0
+	VHADDPD      X0, X0, X0
+	VMOVSD       X0, ret+48(FP)
+	VZEROUPPER
+	RET

@@ -1,5 +1,5 @@
-// Package simd holds the audit's few inner loops that work on eight float32
-// lanes at once. Each is written in Go, and again in assembly for processors
+// Package simd holds the audit's few inner loops that work on several lanes
+// at once. Each is written in Go, and again in assembly for processors
 // with AVX2 and FMA. Callers guarantee the sizes, which the assembly does not check.
 package simd
 

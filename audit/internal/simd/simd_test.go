@@ -64,3 +64,15 @@ func TestAssemblyAgreesWithGo(t *testing.T) {
 		}
 	}
 }
+
+func TestDotOfAnyLength(t *testing.T) {
+	var a, b []float64
+	want := 0.0
+	for i := range 70 {
+		if got := Dot(append(a, 5), b); got != want {
+			t.Fatalf("%d terms give %g, not %g", i, got, want)
+		}
+		a, b = append(a[:i], float64(i)), append(b, float64(7-i%11))
+		want += a[i] * b[i]
+	}
+}
