@@ -36,7 +36,8 @@ type Block struct {
 	voxelOf     []int32
 	xyz         []float32 // of the thinned points
 	neighbours  []int32
-	normals     []vector
+	faces       []shape // of each thinned point with its nearest neighbours
+	segments    segments
 	terrain     terrain
 	surface     surface
 	brightness  brightness
@@ -83,6 +84,11 @@ func (b *Block) typicalHeight() int32 {
 	return sample[len(sample)/2]
 }
 
+func (b *Block) position(i int32) vector {
+	xyz := b.xyz[3*i:][:3]
+	return vector{xyz[0], xyz[1], xyz[2]}
+}
+
 // Thinned returns the number of thinned points.
 func (b *Block) Thinned() int { return len(b.voxels) }
 
@@ -110,16 +116,13 @@ type Links struct {
 // Link looks for a row's nearest thinned points among the neighbours of its own voxel.
 func (b *Block) Link(row int32) Links {
 	own := b.voxelOf[row]
-	chosen := b.xyz[3*own:][:3]
-	offset := b.points[row].from(b.ThinnedPoint(own))
-	at := vector{chosen[0] + offset.x, chosen[1] + offset.y, chosen[2] + offset.z}
+	at := b.position(own).minus(b.ThinnedPoint(own).from(b.points[row]))
 	// A squared distance above its candidate's slot sorts as one integer, without branches.
 	const slotMask = 15
 	first, second, third := ^uint32(0), ^uint32(0), ^uint32(0)
 	candidates := b.neighbours[int(own)*shapeNeighbours:][:linkCandidates]
 	for slot, j := range candidates {
-		q := b.xyz[3*j:][:3]
-		key := math.Float32bits(vector{q[0], q[1], q[2]}.minus(at).squared())&^slotMask | uint32(slot)
+		key := math.Float32bits(b.position(j).minus(at).squared())&^slotMask | uint32(slot)
 		first, second, third = min(first, key), min(second, max(first, key)), min(third, max(second, key))
 	}
 	var links Links

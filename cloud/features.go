@@ -1,5 +1,7 @@
 package cloud
 
+import "slices"
+
 // The layout of the local inputs. Stored models depend on it and on every constant behind it, so a change to any
 // needs a new name among the Inputs.
 const (
@@ -14,10 +16,16 @@ const (
 	// A thinned point has its coordinates, its own inputs, and then these.
 	thinnedOwn       = 3
 	thinnedTerrain   = thinnedOwn + ownFeatures
-	thinnedShape     = thinnedTerrain + 18
+	thinnedShape     = thinnedTerrain + 20
 	thinnedIntensity = thinnedShape + 12
-	thinnedReturns   = thinnedIntensity + 3
-	localFeatures    = thinnedReturns + 3
+	thinnedReturns   = thinnedIntensity + 4
+	thinnedSegments  = thinnedReturns + 4
+	localFeatures    = thinnedSegments + len(segmentRules)*segmentFeatures
+
+	// The terrain inputs that segments average.
+	terrainOpened  = thinnedTerrain + 5
+	terrainStepped = thinnedTerrain + 10
+	terrainVoid    = thinnedTerrain + 16
 
 	// QueryFeatures is the number of inputs of a query: its own, and how it lies to its thinned neighbours.
 	QueryFeatures = ownFeatures + 7
@@ -32,7 +40,8 @@ var inputGroups = []struct {
 	{"terrain", [2]int{ownTerrain, ownIntensity}, [2]int{thinnedTerrain, thinnedShape}},
 	{"shape", [2]int{ownColumn, ownTerrain}, [2]int{thinnedShape, thinnedIntensity}},
 	{"intensity", [2]int{ownIntensity, ownReturns}, [2]int{thinnedIntensity, thinnedReturns}},
-	{"returns", [2]int{ownReturns, ownFeatures}, [2]int{thinnedReturns, localFeatures}},
+	{"returns", [2]int{ownReturns, ownFeatures}, [2]int{thinnedReturns, thinnedSegments}},
+	{"segments", [2]int{}, [2]int{thinnedSegments, localFeatures}},
 }
 
 // InputGroups lists the names that Preparation.Without accepts.
@@ -87,9 +96,9 @@ func (b *Block) fillOwn(f *[ownFeatures]float32, row int32) {
 	f[ownIntensity], f[ownIntensity+1] = b.brightness.rank(p.Intensity), b.brightness.ratio(p.Intensity)
 
 	// Files without returns say 0 of 0 or 1 of 1, and both give zeros here.
-	f[ownReturns] = flag(p.returnNumber() > 1)
-	f[ownReturns+1] = flag(max(p.returnNumber(), 1) < p.returns())
-	f[ownReturns+2] = float32(min(max(p.returns(), 1), 5)-1) * 0.5
+	f[ownReturns] = flag(p.Return() > 1)
+	f[ownReturns+1] = flag(max(p.Return(), 1) < p.Returns())
+	f[ownReturns+2] = float32(min(max(p.Returns(), 1), 5)-1) * 0.5
 }
 
 func (b *Block) fillSurface(f *[ownColumn]float32, p Packed, half, whole int) {
@@ -126,22 +135,25 @@ func (b *Block) fillSurface(f *[ownColumn]float32, p Packed, half, whole int) {
 	f[11] = squash(root(planes[1].slopeX*planes[1].slopeX+planes[1].slopeY*planes[1].slopeY) * 50)
 }
 
-// voxelTraits are means over a voxel's points.
-type voxelTraits struct{ intensity, passed float32 }
+// voxelTraits are a voxel's mean rank of intensity and share of points that their pulse went on from. contrast is its
+// chosen point's intensity, and for a neighbourhood how far the others differ from that.
+type voxelTraits struct{ intensity, passed, contrast float32 }
 
 func (b *Block) fillLocalFeatures() {
-	b.traits, b.normals = resize(b.traits, len(b.voxels)), resize(b.normals, len(b.voxels))
-	hasReturns := false
+	b.traits, b.faces = resize(b.traits, len(b.voxels)), resize(b.faces, len(b.voxels))
+	hasReturns, pulses := false, float32(0)
 	for i := range b.voxels {
 		var t voxelTraits
 		for _, row := range b.voxels[i].members {
 			p := b.points[row]
 			t.intensity += b.brightness.rank(p.Intensity)
-			t.passed += flag(max(p.returnNumber(), 1) < p.returns())
+			t.passed += flag(max(p.Return(), 1) < p.Returns())
 		}
 		n := float32(len(b.voxels[i].members))
-		b.traits[i], hasReturns = voxelTraits{t.intensity / n, t.passed / n}, hasReturns || t.passed > 0
+		b.traits[i] = voxelTraits{t.intensity / n, t.passed / n, b.brightness.ratio(b.ThinnedPoint(int32(i)).Intensity)}
+		hasReturns, pulses = hasReturns || t.passed > 0, pulses+n-t.passed
 	}
+	density := squash(pulses / float32(len(b.columns)-1))
 	for i := range b.voxels {
 		f := (*[localFeatures]float32)(b.Features[i*localFeatures:])
 		copy(f[:], b.xyz[3*i:][:3])
@@ -149,8 +161,12 @@ func (b *Block) fillLocalFeatures() {
 		b.fillTerrain(f[thinnedTerrain:thinnedShape], b.points[b.voxels[i].chosen])
 		around := b.fillShape(f[thinnedShape:thinnedIntensity], i)
 		f[thinnedIntensity], f[thinnedIntensity+1], f[thinnedIntensity+2] = b.traits[i].intensity, around.intensity, flag(b.brightness.perMedian == 0)
+		f[thinnedIntensity+3], f[thinnedReturns+3] = around.contrast, density
 		f[thinnedReturns], f[thinnedReturns+1], f[thinnedReturns+2] = b.traits[i].passed, around.passed, flag(!hasReturns)
 		b.dropGroups(f[thinnedOwn:], f[:])
+	}
+	if !slices.Contains(b.preparation.Without, "segments") {
+		b.fillSegments()
 	}
 }
 
@@ -165,6 +181,8 @@ func (b *Block) fillTerrain(f []float32, p Packed) {
 		f[i] = coarse(p.Z - level)
 	}
 	f[14], f[15], f[16], f[17] = 2*o.down, 2*o.up, 2*(1-o.near), 2*(1-o.wide)
+	// Water is the lowest thing around, and level to a few centimetres.
+	f[18], f[19] = fine(p.Z-t.erosions[1][c]), fine(t.ceiling[c]-t.erosions[0][c])
 }
 
 // fillShape describes voxel i and two neighbourhoods around it. It returns the mean traits of the wider one.
@@ -176,19 +194,20 @@ func (b *Block) fillShape(f []float32, i int) voxelTraits {
 		around voxelTraits
 		offset vector
 	)
-	describe := func(f []float32) vector {
+	describe := func(f []float32) shape {
 		s := sum.shape()
 		f[0], f[1] = 2*(1-s.normal.z), squash(s.roughness*200)
 		f[2], f[3] = 2*s.width/(s.length+0.01)-1, 3*s.roughness/(s.width+0.01)
-		return s.normal
+		return s
 	}
 	for slot, j := range b.neighbours[i*shapeNeighbours:][:shapeNeighbours] {
 		offset = b.ThinnedPoint(j).from(centre)
 		sum.add(&b.voxels[j].moments, offset)
 		around.intensity += b.traits[j].intensity / shapeNeighbours
 		around.passed += b.traits[j].passed / shapeNeighbours
+		around.contrast += abs(b.traits[j].contrast-b.traits[i].contrast) * (4.0 / shapeNeighbours)
 		if slot == nearNeighbours-1 {
-			b.normals[i] = describe(f)
+			b.faces[i] = describe(f)
 		}
 	}
 	describe(f[4:])
@@ -213,7 +232,7 @@ func (b *Block) Query(features []float32, row int32, links *Links) {
 	var rise, offPlane float32
 	for i, j := range links.Points {
 		offset := p.from(b.ThinnedPoint(j))
-		above := offset.dot(b.normals[j])
+		above := offset.dot(b.faces[j].normal)
 		rise, offPlane = rise+links.Shares[i]*offset.z, offPlane+links.Shares[i]*abs(above)
 		if i == 0 {
 			f[ownFeatures], f[ownFeatures+1], f[ownFeatures+2] = 2*root(offset.x*offset.x+offset.y*offset.y), squash(offset.z*20), squash(above*40)

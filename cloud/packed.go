@@ -63,8 +63,11 @@ func (p *Points) pack(i int, originX, originY int64) Packed {
 	return q
 }
 
-func (p Packed) returnNumber() uint8 { return p.Echo >> 4 }
-func (p Packed) returns() uint8      { return p.Echo & 15 }
+// Return tells which return of its pulse the point is, from 1, or 0 where that is unknown.
+func (p Packed) Return() uint8 { return p.Echo >> 4 }
+
+// Returns tells how many returns its pulse had.
+func (p Packed) Returns() uint8 { return p.Echo & 15 }
 
 // depthKey orders points by height, with ties settled by what the points hold and never by their order.
 func (p Packed) depthKey() int64 { return int64(p.Z)<<32 | int64(p.Intensity) }
@@ -90,5 +93,5 @@ func filled[T any](s []T, n int, value T) []T {
 func (p *Points) Append(q Packed, originX, originY int64) {
 	p.X, p.Y = append(p.X, float64(originX+int64(q.X))/1000), append(p.Y, float64(originY+int64(q.Y))/1000)
 	p.Z, p.Intensity = append(p.Z, float64(q.Z)/1000), append(p.Intensity, q.Intensity)
-	p.Return, p.Returns = append(p.Return, q.returnNumber()), append(p.Returns, q.returns())
+	p.Return, p.Returns = append(p.Return, q.Return()), append(p.Returns, q.Returns())
 }

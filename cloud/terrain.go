@@ -7,9 +7,6 @@ const (
 	rayCells    = 24
 	// A change of height between two cells that departs this far from the slope so far is a wall, not terrain.
 	stepHeight = 1400
-	// A cell is taken for low noise when fewer than two cells nearby come within this height of it.
-	pitDepth  = 1500
-	pitRadius = 3
 )
 
 var (
@@ -23,6 +20,8 @@ type terrain struct {
 	keys     []int64
 	low      []int32
 	floor    []int32 // points below this are low noise
+	level    []int8  // how many of the eight cells beside each are about level with it
+	firm     []int32 // the lowest height nearby of a cell that is level with most
 	erosions [len(erosionRadii)][]int32
 	openings [len(openingRadii)][]int32
 	ceiling  []int32 // the highest low surface nearby
@@ -52,7 +51,7 @@ func (t *terrain) build(core, around []Packed) {
 	for c, key := range t.keys {
 		t.low[c] = int32(key >> 32)
 	}
-	t.fillPits()
+	t.removeLowNoise()
 	for i, radius := range erosionRadii {
 		t.erosions[i] = t.erode(t.erosions[i], t.low, radius)
 	}
@@ -71,41 +70,6 @@ func (t *terrain) build(core, around []Packed) {
 		}
 	}
 	t.outlooks = filled(t.outlooks, t.cells(), outlook{})
-}
-
-// fillPits raises each cell of low noise to the level of its neighbours.
-func (t *terrain) fillPits() {
-	t.floor = filled(t.floor, t.cells(), -noHeight)
-	for c, z := range t.low {
-		if z == noHeight {
-			continue
-		}
-		if level := t.support(c, z+pitDepth); level != noHeight && level > z+pitDepth {
-			t.floor[c] = level - pitDepth
-		}
-	}
-	for c, floor := range t.floor {
-		if floor != -noHeight {
-			t.low[c] = floor + pitDepth
-		}
-	}
-}
-
-// support returns the second lowest height around a cell, or any height up to `enough` when that is lower still.
-func (t *terrain) support(c int, enough int32) int32 {
-	if c > 0 && c+1 < len(t.low) && c%t.width != 0 && (c+1)%t.width != 0 && max(t.low[c-1], t.low[c+1]) <= enough {
-		return enough
-	}
-	cx, cy := c%t.width, c/t.width
-	first, second := int32(noHeight), int32(noHeight)
-	for y := max(cy-pitRadius, 0); y <= min(cy+pitRadius, t.height-1) && second > enough; y++ {
-		for x := max(cx-pitRadius, 0); x <= min(cx+pitRadius, t.width-1); x++ {
-			if z := t.low[y*t.width+x]; x != cx || y != cy {
-				first, second = min(first, z), min(second, max(first, z))
-			}
-		}
-	}
-	return second
 }
 
 // outlook is computed on demand, since only the cells under the block need one.

@@ -12,7 +12,7 @@ func (b *Block) fillThesisFeatures(tile Extent) {
 		at := [3]float64{float64(p.X) / 1000, float64(p.Y) / 1000, float64(p.Z) / 1000}
 		f := b.Features[i*thesisFeatures:][:thesisFeatures]
 		f[0], f[1], f[2] = float32(at[0]), float32(at[1]), float32(at[2]-tile.Min[2])
-		f[3], f[4], f[5] = float32(p.returnNumber())/255, float32(p.returns())/255, float32(p.Intensity)/255
+		f[3], f[4], f[5] = float32(p.Return())/255, float32(p.Returns())/255, float32(p.Intensity)/255
 		for axis, v := range at {
 			f[6+axis] = float32((v - (tile.Min[axis]+tile.Max[axis])/2) * scale)
 		}

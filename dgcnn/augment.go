@@ -10,68 +10,75 @@ import (
 // leastAugmentedDensity is the fewest points per square metre that augmentation thins a block to.
 const leastAugmentedDensity = 0.7
 
-// augmentation makes a window look as if another scanner had seen it in other terrain.
+// augmentation makes a window look as if another scanner had seen it in other terrain. Lengths are in millimetres.
 type augmentation struct {
 	xx, xy, yx, yy float32 // turns, mirrors and scales the plane
 	stretch        float32 // scales heights
 	keep           float64 // the share of the points that stay
 	keepContext    float64 // the same for context, which has one point for each square metre
+	edges          []line  // of a small file; the points beyond them go
+	// leaves is the chance that a later return is lost, and that a first return was the only one, as in summer.
+	leaves float64
 
-	tiltX, tiltY float32
-	hills        []wave
-	jitter       float32 // of heights, in millimetres
+	relief relief
+	jitter float32 // of heights
 
 	noIntensity, noReturns bool
 	gamma, offset          float64 // bend intensities, which keeps their ranks and changes their ratios
-	outliers               int
+	outliers, swarm        int
 }
 
-type wave struct{ kx, ky, phase, height float32 }
+// dice adds ranges and chances to a random source.
+type dice struct{ *rand.Rand }
+
+func (d dice) chance(p float64) bool             { return d.Float64() < p }
+func (d dice) between(low, high float64) float64 { return low + (high-low)*d.Float64() }
+func (d dice) logBetween(low, high float64) float64 {
+	return math.Exp(d.between(math.Log(low), math.Log(high)))
+}
 
 func noAugmentation() augmentation {
 	return augmentation{xx: 1, yy: 1, stretch: 1, keep: 1, keepContext: 1, gamma: 1}
 }
 
-// drawAugmentation picks the changes for a window of the given density. Water must stay level.
-func drawAugmentation(random *rand.Rand, density float64, hasWater bool) augmentation {
-	between := func(low, high float64) float64 { return low + (high-low)*random.Float64() }
-	logBetween := func(low, high float64) float64 { return math.Exp(between(math.Log(low), math.Log(high))) }
-	chance := func(p float64) bool { return random.Float64() < p }
-
-	a := noAugmentation()
-	scale := logBetween(0.8, 1.2)
-	sin, cos := math.Sincos(between(0, 2*math.Pi))
+// drawAugmentation picks the changes for a window of the given density.
+func drawAugmentation(random *rand.Rand, density float64, hasWater, hasBuildings bool) augmentation {
+	d, a := dice{random}, noAugmentation()
+	scale := d.logBetween(0.8, 1.2)
+	sin, cos := math.Sincos(d.between(0, 2*math.Pi))
 	a.xx, a.xy, a.yx, a.yy = float32(scale*cos), float32(-scale*sin), float32(scale*sin), float32(scale*cos)
-	if chance(0.5) {
+	if d.chance(0.5) {
 		a.xx, a.xy = -a.xx, -a.xy
 	}
-	a.stretch = float32(logBetween(0.87, 1.15))
-	if density /= scale * scale; density > leastAugmentedDensity && chance(0.35) {
+	a.stretch = float32(d.logBetween(0.88, 1.14))
+	if density /= scale * scale; density > leastAugmentedDensity && d.chance(0.3) {
 		// The larger of two draws, since sparse surveys are the rarer ones.
-		target := max(logBetween(leastAugmentedDensity, density), logBetween(leastAugmentedDensity, density))
-		a.keep, a.keepContext = target/density, min(1, target/min(density, 1))
+		target := max(d.logBetween(leastAugmentedDensity, density), d.logBetween(leastAugmentedDensity, density))
+		a.keep, a.keepContext = target/density, min(1, target)
 	}
-	if !hasWater && chance(0.25) {
-		slope := logBetween(0.02, 0.3)
-		a.tiltX = float32(slope * between(-1, 1))
-		a.tiltY = float32(slope * between(-1, 1))
-		for range 3 {
-			length := logBetween(40e3, 300e3)
-			sin, cos := math.Sincos(between(0, 2*math.Pi))
-			a.hills = append(a.hills, wave{
-				float32(cos / length), float32(sin / length), float32(between(0, 1)), float32(slope * length * between(0, 0.12)),
-			})
+	if d.chance(0.3) {
+		for _, normal := range [][2]float32{{1, 0}, {0, 1}, {-1, 0}, {0, -1}} {
+			a.edges = append(a.edges, line{normal[0], normal[1], -float32(d.logBetween(12e3, 50e3))})
 		}
 	}
-	if chance(0.15) {
-		a.jitter = float32(between(0, 35))
+	if d.chance(0.2) {
+		a.leaves = d.between(0.4, 0.97)
 	}
-	a.noIntensity, a.noReturns = chance(0.12), chance(0.1)
-	if chance(0.5) {
-		a.gamma, a.offset = logBetween(0.5, 1.4), between(0, 0.1)
+	if !hasWater { // which must stay level
+		a.relief = drawRelief(d, hasBuildings)
 	}
-	if chance(0.1) {
-		a.outliers = 1 + random.IntN(12)
+	if d.chance(0.1) {
+		a.jitter = float32(d.between(0, 35))
+	}
+	a.noIntensity, a.noReturns = d.chance(0.12), d.chance(0.1)
+	if d.chance(0.5) {
+		a.gamma, a.offset = d.logBetween(0.5, 1.4), d.between(0, 0.03)
+	}
+	if d.chance(0.1) {
+		a.outliers = 1 + d.IntN(12)
+	}
+	if d.chance(0.02) {
+		a.swarm = int(d.logBetween(30, 600))
 	}
 	return a
 }
@@ -81,63 +88,80 @@ func (a *augmentation) place(x, y int32) (float32, float32) {
 	return a.xx*float32(x) + a.xy*float32(y), a.yx*float32(x) + a.yy*float32(y)
 }
 
-// alter changes all that is left once the points of a window are in place.
-func (a *augmentation) alter(w *cloud.Window, random *rand.Rand) {
-	base, brightest := w.Core[0].Z, uint16(1)
+// hides reports whether a point that is in place goes.
+func (a *augmentation) hides(p cloud.Packed, random *rand.Rand) bool {
+	for _, edge := range a.edges {
+		if edge.at(float32(p.X), float32(p.Y)) > 0 {
+			return true
+		}
+	}
+	return a.leaves > 0 && p.Return() > 1 && random.Float64() < a.leaves
+}
+
+// alter changes all that is left once the points of a window are in place. Noise that it adds gets noiseLabel.
+func (a *augmentation) alter(w *cloud.Window, noiseLabel uint8, random *rand.Rand) {
+	base := w.Core[0].Z
+	for _, points := range [][]cloud.Packed{w.Core, w.Around} {
+		for i := range points {
+			p := &points[i]
+			rise := (a.stretch-1)*float32(p.Z-base) + a.relief.at(float32(p.X), float32(p.Y))
+			if a.jitter > 0 {
+				rise += a.jitter * (random.Float32() - random.Float32())
+			}
+			p.Z += int32(max(-1e6, min(1e6, rise)))
+			if a.noReturns || a.leaves > 0 && p.Return() == 1 && random.Float64() < a.leaves {
+				p.Echo = 0
+			}
+		}
+	}
+	if a.noIntensity || a.gamma != 1 {
+		a.alterIntensity(w)
+	}
+	a.addNoise(w, noiseLabel, dice{random})
+}
+
+func (a *augmentation) alterIntensity(w *cloud.Window) {
+	brightest := uint16(1)
 	for _, points := range [][]cloud.Packed{w.Core, w.Around} {
 		for _, p := range points {
 			brightest = max(brightest, p.Intensity)
 		}
 	}
-	bent := make([]uint16, int(brightest)+1) // filled on demand; 0 is unknown
+	bent := make([]uint16, int(brightest)+1) // filled on demand
 	for _, points := range [][]cloud.Packed{w.Core, w.Around} {
-		for i := range points {
-			p := &points[i]
-			rise := (a.stretch-1)*float32(p.Z-base) + a.terrain(float32(p.X), float32(p.Y))
-			if a.jitter > 0 {
-				rise += a.jitter * (random.Float32() - random.Float32())
+		for i, p := range points {
+			if bent[p.Intensity] == 0 && !a.noIntensity {
+				bent[p.Intensity] = 1 + uint16(60000*(a.offset+math.Pow(float64(p.Intensity)/float64(brightest), a.gamma)))
 			}
-			p.Z += int32(max(-1e6, min(1e6, rise)))
-			if a.noReturns {
-				p.Echo = 0
-			}
-			if a.noIntensity {
-				p.Intensity = 0
-			} else if a.gamma != 1 {
-				if bent[p.Intensity] == 0 {
-					bent[p.Intensity] = 1 + uint16(50000*(a.offset+math.Pow(float64(p.Intensity)/float64(brightest), a.gamma)))
-				}
-				p.Intensity = bent[p.Intensity]
-			}
+			points[i].Intensity = bent[p.Intensity]
 		}
 	}
-	a.addOutliers(w, random)
 }
 
-func (a *augmentation) terrain(x, y float32) float32 {
-	z := a.tiltX*x + a.tiltY*y
-	for _, h := range a.hills {
-		// Two parabolas stand in for a sine.
-		t := h.kx*x + h.ky*y + h.phase + 64
-		t = 2*(t-float32(int32(t))) - 1
-		z += h.height * 4 * t * (1 - float32(math.Abs(float64(t))))
-	}
-	return z
-}
-
-// addOutliers adds unlabelled noise, alone or in small clusters, far below and above.
-func (a *augmentation) addOutliers(w *cloud.Window, random *rand.Rand) {
+// addNoise adds stray points below and above: alone, in small clusters, or as a swarm.
+func (a *augmentation) addNoise(w *cloud.Window, label uint8, d dice) {
+	core := w.Core
 	for range a.outliers {
 		points := &w.Core
-		if len(w.Around) > 0 && random.IntN(2) == 0 {
+		if len(w.Around) > 0 && d.chance(0.5) {
 			points = &w.Around
 		}
-		p := (*points)[random.IntN(len(*points))]
-		p.Label = noLabel
-		p.Z += int32(3000 * math.Exp(3.5*random.Float64()) * float64(1-2*min(random.IntN(4), 1)))
-		for range 1 + random.IntN(2)*random.IntN(6) {
-			*points = append(*points, p)
-			p.X, p.Y, p.Z = p.X+random.Int32N(3001)-1500, p.Y+random.Int32N(3001)-1500, p.Z+random.Int32N(1001)-500
+		p, depth := (*points)[d.IntN(len(*points))], d.logBetween(1500, 100e3)
+		if d.chance(0.25) {
+			depth = -depth
 		}
+		if p.Z, p.Label = p.Z-int32(depth), label; math.Abs(depth) < 30e3 {
+			p.Label = noLabel // it may have landed on anything
+		}
+		for range 1 + d.IntN(2)*d.IntN(6) {
+			*points = append(*points, p)
+			p.X, p.Y, p.Z = p.X+d.Int32N(3001)-1500, p.Y+d.Int32N(3001)-1500, p.Z+d.Int32N(1001)-500
+		}
+	}
+	height := d.logBetween(20e3, 100e3)
+	for range a.swarm {
+		p := core[d.IntN(len(core))]
+		p.Z, p.Label = p.Z+int32(d.between(-height, height)), noLabel
+		w.Core = append(w.Core, p)
 	}
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/polder/polder/cloud"
 )
 
-const waterCode = 9
+// Augmentation needs to know what a few classes are, where the scheme has them.
+const otherCode, buildingCode, waterCode = 1, 6, 9
 
 // sampler draws training samples in rounds. A round follows from the seed and its number alone, whatever the
 // thread count, which is what lets a run resume.
@@ -23,17 +24,12 @@ type sampler struct {
 	recipe     Recipe
 	pages      []*page
 	cumulative []float64 // of the pages' chances
-	water      int8      // the class that water has to itself, or -1
+	classOf    *[256]int8
 	cutters    []*cutter
 }
 
 func newSampler(data *dataset, recipe Recipe, preparers []*preparer) *sampler {
-	s := &sampler{data: data, recipe: recipe, pages: data.pages(), water: -1}
-	for i, class := range recipe.Config.Classes {
-		if class.Code == waterCode {
-			s.water = int8(i)
-		}
-	}
+	s := &sampler{data: data, recipe: recipe, pages: data.pages(), classOf: recipe.Config.Classes.Lookup()}
 	for _, p := range preparers {
 		s.cutters = append(s.cutters, &cutter{preparer: p, recipe: &s.recipe})
 	}
@@ -136,13 +132,13 @@ func (s *sampler) draw(ctx context.Context, c *cutter, random *rand.Rand) (sampl
 	y := p.at.Y*pageSize + int64(centre.Y) + random.Int64N(1000) - 500
 	a := noAugmentation()
 	if s.recipe.Augment {
-		a = drawAugmentation(random, p.site.density(), s.hasWater(p.site, x, y))
+		a = drawAugmentation(random, p.site.density(), s.holds(p.site, x, y, waterCode), s.holds(p.site, x, y, buildingCode))
 	}
 	if err := s.gather(c, p.site, x, y, &a, random); err != nil || len(c.window.Core) == 0 {
 		return nil, err
 	}
 	if s.recipe.Augment {
-		a.alter(&c.window, random)
+		a.alter(&c.window, uint8(s.classOf[otherCode]), random)
 	}
 	if err := c.prepare(ctx, s.recipe.Config.Preparation); err != nil {
 		return nil, err
@@ -154,10 +150,11 @@ func around(x, y int64, metres float64) cloud.Rect {
 	return cloud.Rect{MinX: float64(x) / 1000, MinY: float64(y) / 1000, MaxX: float64(x) / 1000, MaxY: float64(y) / 1000}.Grow(metres)
 }
 
-func (s *sampler) hasWater(site *site, x, y int64) (found bool) {
-	if s.water >= 0 {
+// holds reports whether the block at (x, y) has points of the class that writes `code`.
+func (s *sampler) holds(site *site, x, y int64, code uint8) (found bool) {
+	if class := s.classOf[code]; class >= 0 && s.recipe.Config.Classes[class].Code == code {
 		_ = site.pagesIn(around(x, y, s.recipe.Config.Preparation.BlockSize*0.7), func(p *page) error {
-			found = found || p.counts[s.water] >= presentPoints
+			found = found || p.counts[class] >= presentPoints
 			return nil
 		})
 	}
@@ -192,7 +189,9 @@ func (s *sampler) gather(c *cutter, site *site, x, y int64, a *augmentation, ran
 				continue
 			}
 			px, py := a.place(q.X+dx, q.Y+dy)
-			q.X, q.Y = int32(px), int32(py)
+			if q.X, q.Y = int32(px), int32(py); a.hides(q, random) {
+				continue
+			}
 			if distance := float32(max(q.X, -q.X, q.Y, -q.Y)); distance < core {
 				w.Core = append(w.Core, q)
 			} else if distance < outer {

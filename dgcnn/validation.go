@@ -72,7 +72,7 @@ func (d *dataset) predict(ctx context.Context, predictor *Predictor, r *siteRegi
 	return prediction.Probabilities, labels[:len(prediction.Index)], err
 }
 
-// score labels every point of the dataset that has a class. It returns the counts and a calibration fitted to them.
+// score labels every point of the dataset that has a class. It returns their confusion matrix and a calibration.
 func (d *dataset) score(ctx context.Context, predictor *Predictor, progress func(done, total int64)) (*metrics.Confusion, fusion.Calibration, error) {
 	var (
 		lock      sync.Mutex

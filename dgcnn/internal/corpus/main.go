@@ -1,16 +1,18 @@
-// Command corpus writes the bundled model's training data besides AHN: foreign sites, with the labels removed where
-// their surveys disagree with AHN about what ground is, and synthetic towns.
+// Command corpus writes the bundled model's training data besides AHN itself: foreign sites, real land with made-up
+// ditches, ponds and summer trees, and synthetic towns.
 //
-//	corpus FOREIGN_FOLDER OUTPUT_FOLDER
+//	corpus LIDAR_FOLDER OUTPUT_FOLDER
 package main
 
 import (
 	"context"
 	"fmt"
 	"log"
-	"math"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/polder/polder/cloud"
 	"github.com/polder/polder/internal/atomicfile"
@@ -18,32 +20,41 @@ import (
 	"github.com/polder/polder/internal/synth"
 )
 
-// site is a set of foreign files that become one cloud.
+// site is a set of files that become one cloud.
 type site struct {
 	name, pattern string
-	// Unclassified and low-vegetation points this close to the ground, in metres, lose their label.
+	// Unclassified and low-vegetation points this close to the ground, in metres, lose their label, since surveys
+	// disagree about where the ground ends.
 	doubt float64
+	// How many basins are dug and crowns planted in each plot.
+	basins, crowns int
 }
 
-// The sites that are not listed stay unseen, for the model card.
+// The foreign sites that are not listed stay unseen, for the model card.
 var sites = []site{
-	{"fr_770", "fr_lidarhd_770*", 0.3},
-	{"fr_bridge", "fr_lidarhd_bridge_*", 0.3},
-	{"fr_689", "fr_lidarhd_*_689*", 0.3},
-	{"fr_farmland", "fr_lidarhd_farmland_*", 0.3},
-	{"fr_sparse", "fr_lidarhd_km_*", 0.5},
-	// This survey calls only a sparse choice of the lowest points ground.
-	{"lakes", "lidr_topography_*", 1.2},
+	{"fr_770", "foreign/fr_lidarhd_770*", 0.06, 0, 0},
+	{"fr_bridge", "foreign/fr_lidarhd_bridge_*", 0.06, 0, 0},
+	{"fr_689", "foreign/fr_lidarhd_*_689*", 0.06, 0, 0},
+	{"fr_farmland", "foreign/fr_lidarhd_farmland_*", 0.06, 0, 0},
+	{"fr_sparse", "foreign/fr_lidarhd_km_*", 0.15, 0, 0},
+	{"lakes", "foreign/lidr_topography_*", 1.2, 0, 0}, // it calls only a sparse choice of the lowest points ground
+	{"edited_farmland", "foreign/fr_lidarhd_farmland_*", 0.06, 1, 4},
+	{"edited_polder_1", "train/ahn3_rural_*", 0, 1, 0},
+	{"edited_polder_2", "train/ahn3_rural_*", 0, 1, 3},
+	{"edited_polder_3", "train/ahn3_rural_*", 0, 1, 12},
+	{"edited_marsh_1", "train/ahn4_oostvaarders*", 0, 1, 0},
+	{"edited_marsh_2", "train/ahn4_oostvaarders*", 0, 1, 8},
+	{"edited_delft", "train/ahn3_delft_*", 0, 0, 10},
 }
 
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) != 3 {
-		log.Fatal("usage: corpus FOREIGN_FOLDER OUTPUT_FOLDER")
+		log.Fatal("usage: corpus LIDAR_FOLDER OUTPUT_FOLDER")
 	}
-	ctx, foreign, output := context.Background(), os.Args[1], os.Args[2]
-	for _, s := range sites {
-		if err := s.write(ctx, foreign, output); err != nil {
+	ctx, lidar, output := context.Background(), os.Args[1], os.Args[2]
+	for i, s := range sites {
+		if err := s.write(ctx, lidar, output, dice{rand.New(rand.NewPCG(uint64(i), 0))}); err != nil {
 			log.Fatal(err)
 		}
 	}
@@ -63,62 +74,35 @@ func main() {
 	}
 }
 
-const (
-	groundCode  = 2
-	virtualCode = 66 // Lidar HD adds such points under bridges; no scanner saw them
-)
-
-func (s site) write(ctx context.Context, foreign, output string) error {
-	paths, err := cloudio.Expand(filepath.Join(foreign, s.pattern))
+func (s site) write(ctx context.Context, lidar, output string, d dice) error {
+	paths, err := cloudio.Expand(filepath.Join(lidar, s.pattern))
 	if err != nil {
 		return err
 	}
-	var (
-		points cloud.Points
-		codes  []uint8
-	)
+	var edited, final scene
 	for _, path := range paths {
 		b, err := cloudio.ReadAll(ctx, path, cloudio.Options{})
 		if err != nil {
 			return err
 		}
-		for i, code := range b.Class {
-			if code != virtualCode {
-				points.X, points.Y, points.Z = append(points.X, b.X[i]), append(points.Y, b.Y[i]), append(points.Z, b.Z[i])
-				points.Return, points.Returns = append(points.Return, b.Return[i]), append(points.Returns, b.Returns[i])
-				points.Intensity, codes = append(points.Intensity, b.Intensity[i]), append(codes, code)
-			}
+		edited.add(&b.Points, b.Class)
+	}
+	if s.doubt > 0 {
+		edited.unlabelNearGround(s.doubt)
+	}
+	plots := map[cloud.Square][]int{}
+	for i := range edited.codes {
+		at := edited.square(i, plotMetres*1000)
+		plots[at] = append(plots[at], i)
+	}
+	for _, at := range slices.SortedFunc(maps.Keys(plots), cloud.Square.Compare) {
+		for range s.basins {
+			edited.flood(new(drawBasin(d, at)), plots[at], d)
+		}
+		for range s.crowns {
+			edited.plant(new(drawCrown(d, at)), plots[at], d)
 		}
 	}
-	s.unlabelDoubtful(&points, codes)
-	return cloudio.Write(ctx, filepath.Join(output, s.name+".laz"), &points, codes, atomicfile.Options{Overwrite: true})
-}
-
-func (s site) unlabelDoubtful(p *cloud.Points, codes []uint8) {
-	const cellSize = 2000
-	cellOf := func(i int) cloud.Square {
-		return cloud.SquareAt(cloud.Millimetres(p.X[i]), cloud.Millimetres(p.Y[i]), cellSize)
-	}
-	ground := map[cloud.Square][]int{}
-	for i, code := range codes {
-		if code == groundCode {
-			ground[cellOf(i)] = append(ground[cellOf(i)], i)
-		}
-	}
-	for i, code := range codes {
-		if code != 1 && code != 3 {
-			continue
-		}
-		at, nearest, height := cellOf(i), math.Inf(1), math.Inf(1)
-		for near := range int64(25) {
-			for _, j := range ground[cloud.Square{X: at.X + near%5 - 2, Y: at.Y + near/5 - 2}] {
-				if dx, dy := p.X[i]-p.X[j], p.Y[i]-p.Y[j]; dx*dx+dy*dy < nearest {
-					nearest, height = dx*dx+dy*dy, p.Z[i]-p.Z[j]
-				}
-			}
-		}
-		if height < s.doubt {
-			codes[i] = 0
-		}
-	}
+	final.add(&edited.Points, edited.codes)
+	return cloudio.Write(ctx, filepath.Join(output, s.name+".laz"), &final.Points, final.codes, atomicfile.Options{Overwrite: true})
 }
