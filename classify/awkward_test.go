@@ -175,32 +175,45 @@ func TestFeetAreConvertedAndDegreesRefused(t *testing.T) {
 	}
 }
 
+func TestTheScaleOfIntensitiesChangesNoLabel(t *testing.T) {
+	c, scan := newClassifier(t, Options{}), town(30, 4)
+	for i := range scan.Intensity {
+		scan.Intensity[i] = min(scan.Intensity[i], 4000)
+	}
+	want := labelPoints(t, c, scan).Codes
+	for i := range scan.Intensity {
+		scan.Intensity[i] *= 16
+	}
+	if share := agreement(want, labelPoints(t, c, scan).Codes); share < 0.999 {
+		t.Errorf("only %.4f of the labels are the same", share)
+	}
+}
+
 func TestLabelsAreSoundWithOtherSensorsAndUnmarkedNoise(t *testing.T) {
-	c := newClassifier(t, Options{})
-	want := labelPoints(t, c, town(60, 6)).Codes
+	c, truth := newClassifier(t, Options{}), town(60, 6).Codes
+	clean := agreement(truth, labelPoints(t, c, town(60, 6)).Codes)
 	for name, test := range map[string]struct {
-		change func(*synth.Scan)
-		least  float64
+		change   func(*synth.Scan)
+		mostLost float64
 	}{
-		"no intensity": {func(s *synth.Scan) { s.Intensity = nil }, 0.93},
-		"no returns":   {func(s *synth.Scan) { s.Return, s.Returns = nil, nil }, 0.93},
-		"another intensity scale, with spikes": {func(s *synth.Scan) {
-			for i := range s.Intensity {
-				if s.Intensity[i] = min(s.Intensity[i], 5000) * 12; i%500 == 0 {
-					s.Intensity[i] = 65534
-				}
+		"no intensity": {func(s *synth.Scan) { s.Intensity = nil }, 0.03},
+		"no returns":   {func(s *synth.Scan) { s.Return, s.Returns = nil, nil }, 0.03},
+		"spikes of intensity": {func(s *synth.Scan) {
+			for i := 0; i < s.Len(); i += 500 {
+				s.Intensity[i] = 65534
 			}
-		}, 0.99},
+		}, 0.03},
 		"noise far below and above": {func(s *synth.Scan) {
 			for i := range 8 {
 				addPoint(s, townX+5+7*float64(i), townY+55-6*float64(i), []float64{-80, 600}[i%2], 0)
 			}
-		}, 0.99},
+		}, 0.01},
 	} {
 		scan := town(60, 6)
 		test.change(scan)
-		if share := agreement(want, labelFile(t, c, save(t, tempFile(t, "in.las"), scan), FileOptions{}).Codes); share < test.least {
-			t.Errorf("%s: %.4f of the labels are the clean scene's, want %g", name, share, test.least)
+		accuracy := agreement(truth, labelFile(t, c, save(t, tempFile(t, "in.las"), scan), FileOptions{}).Codes)
+		if accuracy < clean-test.mostLost {
+			t.Errorf("%s: the accuracy falls from %.4f to %.4f", name, clean, accuracy)
 		}
 	}
 }

@@ -4,6 +4,7 @@ package las
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -16,7 +17,7 @@ import (
 // runPeer runs a command of testdata/peer.py and returns the lines that it prints.
 func runPeer(t *testing.T, args ...string) []string {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "python3", append([]string{"testdata/peer.py"}, args...)...)
+	cmd := exec.CommandContext(t.Context(), cmp.Or(os.Getenv("PYTHON"), "python3"), append([]string{"testdata/peer.py"}, args...)...)
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	must(t, err)

@@ -42,7 +42,7 @@ func TestTextVariantsGiveTheCleanResult(t *testing.T) {
 		b, err := ReadAll(t.Context(), fileWith(t, "a.txt", c.text), Options{Columns: c.columns})
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
-		} else if got := fmt.Sprint(b.X, b.Y, b.Z, b.Class, b.Intensity == nil); got != "[85000.5 85001] [447000.25 447001] [-1.5 12.125] [2 6] true" {
+		} else if got := fmt.Sprintf("%v %v %v %d %t", b.X, b.Y, b.Z, b.Class, b.Intensity == nil); got != "[85000.5 85001] [447000.25 447001] [-1.5 12.125] [2 6] true" {
 			t.Errorf("%s: %s", name, got)
 		}
 	}

@@ -136,7 +136,7 @@ func (l *lead) code(c *coder, point *[point14Size]byte, s *step) {
 	point[atFlags] = point[atFlags]&^channelMask | s.channel<<channelShift
 
 	group := uint32(returnGroups14[count][number])<<1 | s.newTime()
-	s.zContext = uint8(ch.position.code(c, ch.last[:], point[:], group, flag(count == 1)))
+	s.zContext = uint8(ch.code(c, ch.last[:], point[:], group, flag(count == 1)))
 	ch.last, ch.lastNewTime = point, s.newTime()
 }
 

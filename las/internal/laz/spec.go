@@ -20,7 +20,7 @@ func (d Damage) Error() string { return string(d) }
 
 func damagef(format string, args ...any) error { return Damage(fmt.Sprintf(format, args...)) }
 
-// VariableChunks, as a chunk size, says that the table lists the number of points in each chunk.
+// VariableChunks is the chunk size which says that the table lists the number of points in each chunk.
 const VariableChunks = math.MaxUint32
 
 // maxRecordLength bounds the memory of the models, which is some kilobytes for each extra byte.
