@@ -4,6 +4,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ import (
 )
 
 // Jobs lists what can be timed.
-var Jobs = []string{"knn", "edgeconv", "infer", "train", "laz-read", "laz-write"}
+var Jobs = []string{"knn", "edgeconv", "infer", "train", "classify", "laz-read", "laz-write"}
 
 // Options is a job and its size.
 type Options struct {
@@ -25,10 +26,13 @@ type Options struct {
 	Batch int    `json:"batch"`         // blocks
 	K     int    `json:"k,omitempty"`   // neighbours
 	Dim   int    `json:"dim,omitempty"` // for knn and edgeconv
-	// File is the cloud for the LAZ jobs. For the others it is optional, and gives real points in place of random ones.
+	// File is the cloud for classify and the LAZ jobs. For the others it is optional, and gives real points in place of random ones.
 	File string `json:"file,omitempty"`
 	Runs int    `json:"runs"` // 0 runs for about a second, and at least five times
 }
+
+// WholeFile reports whether the job runs on all of File, whatever the other sizes say.
+func (o Options) WholeFile() bool { return o.Job == "classify" || strings.HasPrefix(o.Job, "laz") }
 
 // Result is a job's timing. Times are for one run, copies to and from the device included.
 type Result struct {
@@ -69,6 +73,7 @@ type bench struct {
 	device  *csrc.Device
 	session *csrc.Session
 	network *csrc.Network // if the job made one
+	folder  string        // likewise
 }
 
 func newBench(device *csrc.Device, options Options) (*bench, error) {
@@ -81,16 +86,19 @@ func (b *bench) close() {
 	if b.network != nil {
 		b.network.Close()
 	}
+	os.RemoveAll(b.folder)
 }
 
 func (b *bench) prepare(ctx context.Context) (workload, error) {
 	setUp := map[string]func(context.Context) (workload, error){
 		"knn": b.knn, "edgeconv": b.edgeConv, "infer": b.infer, "train": b.train,
-		"laz-read": b.lazRead, "laz-write": b.lazWrite,
+		"classify": b.classify, "laz-read": b.lazRead, "laz-write": b.lazWrite,
 	}[b.Job]
 	switch {
 	case setUp == nil:
 		return workload{}, fmt.Errorf("unknown job %q; choose from %s", b.Job, strings.Join(Jobs, ", "))
+	case b.WholeFile() && b.File == "":
+		return workload{}, fmt.Errorf("%s needs a cloud; give one with --file", b.Job)
 	case b.N < 1 || b.Batch < 1 || b.N > csrc.MaxRows/b.Batch:
 		return workload{}, fmt.Errorf("n and batch must be at least 1, and make at most %d points", csrc.MaxRows)
 	case b.K < 1 || b.K > csrc.MaxNeighbours || b.Dim < 1 || b.Dim > csrc.MaxEdgeWidth:
@@ -120,6 +128,9 @@ func Run(ctx context.Context, device *csrc.Device, options Options) (Result, err
 		Options: b.Options, Device: device.String(), Threads: runtime.GOMAXPROCS(0), PeakMiB: peakBytes(device) >> 20,
 		MedianSeconds: quantile(0.5), LowSeconds: quantile(0.1), HighSeconds: quantile(0.9),
 		PointsPerSecond: float64(b.N*b.Batch) / quantile(0.5),
+	}
+	if b.WholeFile() {
+		return result, nil
 	}
 	if result.Kernels, err = profile(b.session, work.run, (b.Runs+4)/5); err != nil || work.multiplyAdds == 0 {
 		return result, err

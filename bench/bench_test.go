@@ -42,7 +42,7 @@ func TestEveryJobReportsConsistentFigures(t *testing.T) {
 			math.Abs(r.PointsPerSecond*r.MedianSeconds-float64(r.N*r.Batch)) > 1e-6 || r.PeakMiB <= 0 {
 			t.Errorf("%s gives %+v", job, r)
 		}
-		if native := !strings.HasPrefix(job, "laz"); native != (len(r.Kernels) > 0 && r.ShareOfPeak > 0) {
+		if native := !r.WholeFile(); native != (len(r.Kernels) > 0 && r.ShareOfPeak > 0) {
 			t.Errorf("%s has the kernels %v and %v of the peak", job, r.Kernels, r.ShareOfPeak)
 		}
 	}
@@ -54,7 +54,7 @@ func TestBadOptionsAreErrors(t *testing.T) {
 		"at least 1":   {Job: "knn", N: -1, Batch: 1},
 		"at most":      {Job: "knn", N: 1 << 20, Batch: 1 << 20},
 		"k must be":    {Job: "infer", N: 9, Batch: 1, K: 65, Dim: 1},
-		"need a cloud": {Job: "laz-read", N: 9, Batch: 1, K: 1, Dim: 1},
+		"needs a cloud": {Job: "laz-read", N: 9, Batch: 1, K: 1, Dim: 1},
 	} {
 		if _, err := Run(t.Context(), openCPU(t), options); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
@@ -71,6 +71,7 @@ func BenchmarkJobs(b *testing.B) {
 		{Job: "infer", N: 4096, Batch: 1, Dim: 9},
 		{Job: "infer", N: 16384, Batch: 1, Dim: 9},
 		{Job: "train", N: 4096, Batch: 8, Dim: 9},
+		{Job: "classify", N: 1, Batch: 1, Dim: 3, File: town},
 		{Job: "laz-read", N: 1, Batch: 1, Dim: 3, File: town},
 		{Job: "laz-write", N: 1, Batch: 1, Dim: 3, File: town},
 	} {

@@ -39,9 +39,6 @@ func readCloud(ctx context.Context, path string) (*las.Header, las.Records, erro
 
 // lazWrite checks both LAZ jobs: the points must survive being written and read again.
 func (b *bench) lazWrite(ctx context.Context) (workload, error) {
-	if b.File == "" {
-		return workload{}, errors.New("the LAZ jobs need a cloud; give one with --file")
-	}
 	source, records, err := readCloud(ctx, b.File)
 	if err != nil {
 		return workload{}, err

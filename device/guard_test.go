@@ -57,7 +57,7 @@ func (j job) predict(t *testing.T, session *csrc.Session) (logits []float32, gro
 }
 
 // whole runs the batch in one piece.
-func (j job) whole(t *testing.T) (logits []float32, bytes int64) {
+func (j job) whole(t *testing.T) []float32 {
 	session := j.session(t)
 	defer session.Close()
 	logits, bytes, err := j.predict(t, session)
@@ -65,7 +65,7 @@ func (j job) whole(t *testing.T) (logits []float32, bytes int64) {
 	if bytes < int64(4*len(j.batch.Features)) {
 		t.Fatalf("the batch took %d bytes, so it cannot have run whole", bytes)
 	}
-	return logits, bytes
+	return logits
 }
 
 func (j job) wantSameInLess(t *testing.T, session *csrc.Session, want []float32, most int64) {
@@ -103,7 +103,7 @@ func TestNearlyFullCardRunsSmallerBatches(t *testing.T) {
 	}
 	t.Setenv("POLDER_SIMT_CARDS", "2")
 	j := newJob(t, "cuda:1", device.Options{})
-	want, _ := j.whole(t)
+	want := j.whole(t)
 	session, other := j.session(t), j.session(t)
 	t.Setenv("NVML_CARDS", free(11000, headroomMiB+2))
 	j.wantSameInLess(t, session, want, 2*mebibyte)
@@ -121,7 +121,7 @@ func TestMemoryThatVanishesAfterTheCheck(t *testing.T) {
 		return
 	}
 	j := newJob(t, "cuda", device.Options{})
-	want, _ := j.whole(t)
+	want := j.whole(t)
 	session := j.session(t)
 	left, _, err := j.card.RuntimeMemory()
 	check(t, err)
@@ -134,7 +134,7 @@ func TestWithoutNVMLTheRuntimeIsAsked(t *testing.T) {
 		return
 	}
 	j := newJob(t, "cuda", device.Options{})
-	want, _ := j.whole(t)
+	want := j.whole(t)
 	session := j.session(t)
 	memory, err := gpumem.Read(j.card)
 	if err != nil || memory.Source != "the CUDA runtime" {
@@ -150,7 +150,7 @@ func TestSessionsShareALimit(t *testing.T) {
 		return
 	}
 	j := newJob(t, "cuda", device.Options{})
-	want, _ := j.whole(t)
+	want := j.whole(t)
 	sessions := []*csrc.Session{j.session(t), j.session(t), j.session(t)}
 	idle, block := j.card.HeldBytes(), csrc.Batch{Sizes: j.batch.Sizes[:1], Features: j.batch.Features[:blockPoints*wide.Features]}
 	check(t, sessions[0].Predict(t.Context(), j.network, block, make([]float32, blockPoints*wide.Classes)))

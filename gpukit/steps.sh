@@ -66,7 +66,7 @@ bench() {
 }
 
 time_polder() {
-  local float32
+  local float32 job
   for float32 in plain split; do
     POLDER_CUDA_FLOAT32=$float32 bench infer 32 4096
     POLDER_CUDA_FLOAT32=$float32 bench train 8 4096
@@ -75,6 +75,7 @@ time_polder() {
   bench train 8 4096 --tf32
   bench infer 1 98000
   bench knn 32 4096 --file "$tile"
+  for job in classify laz-read laz-write; do bench $job 1 1 --file "$tile"; done
   return $failed
 }
 
@@ -135,7 +136,7 @@ time_beside_peers() {
     "${compare[@]}" -device cpu -only '^k-NN, 4,096 × 3-D$'
     return
   fi
-  for row in '^k-NN.*64-D' ^Inference ^Training '^k-NN.*3-D' ^EdgeConv; do
+  for row in '^k-NN.*64-D' {^Inference,^Training}'.*TF32' {^Inference,^Training}'.*float32' '^k-NN.*3-D' ^EdgeConv; do
     attempt "${compare[@]}" -device cuda -compile -only "$row"
   done
   return $failed

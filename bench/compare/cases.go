@@ -8,6 +8,7 @@ type comparison struct {
 	job   bench.Options
 	real  bool // runs on the real cloud
 	avx2  bool // holds both sides to AVX2
+	tf32  bool // allows Polder TF32, which the peers on a card always have
 }
 
 func job(name string, batch, n, k, dim int) bench.Options {
@@ -16,6 +17,7 @@ func job(name string, batch, n, k, dim int) bench.Options {
 
 var comparisons = map[string][]comparison{
 	"cpu": {
+		{Title: "Classify, LAZ to LAZ", job: job("classify", 1, 1, 20, 1), real: true},
 		{Title: "Inference, 4,096 points", job: job("infer", 1, 4096, 20, 64)},
 		{Title: "Inference, 16,384 points", job: job("infer", 1, 16384, 20, 64)},
 		{Title: "Inference, 3,001 points, k = 15", job: job("infer", 1, 3001, 15, 64)},
@@ -35,8 +37,11 @@ var comparisons = map[string][]comparison{
 		{Title: "LAZ write", job: job("laz-write", 1, 1, 1, 1), real: true},
 	},
 	"cuda": {
-		{Title: "Inference, 32 × 4,096", job: job("infer", 32, 4096, 20, 64)},
-		{Title: "Training step, 8 × 4,096", job: job("train", 8, 4096, 20, 64)},
+		{Title: "Inference, 32 × 4,096, TF32", job: job("infer", 32, 4096, 20, 64), tf32: true},
+		{Title: "Inference, 32 × 4,096, float32", job: job("infer", 32, 4096, 20, 64)},
+		{Title: "Training step, 8 × 4,096, TF32", job: job("train", 8, 4096, 20, 64), tf32: true},
+		{Title: "Training step, 8 × 4,096, float32", job: job("train", 8, 4096, 20, 64)},
+		{Title: "Classify, LAZ to LAZ", job: job("classify", 1, 1, 20, 1), real: true},
 		{Title: "EdgeConv, 32 × 4,096 × 64-D", job: job("edgeconv", 32, 4096, 20, 64)},
 		{Title: "k-NN, 32 × 4,096 × 64-D", job: job("knn", 32, 4096, 20, 64)},
 		{Title: "k-NN, 32 × 4,096 × 3-D", job: job("knn", 32, 4096, 20, 3)},

@@ -77,7 +77,7 @@ func (r runner) run(ctx context.Context, c comparison) (row, error) {
 	if r.compile {
 		theirs = append(theirs, "--compile")
 	}
-	if c.real && !strings.HasPrefix(c.job.Job, "laz") {
+	if c.real && !c.job.WholeFile() {
 		input, err := saveInput(ctx, c.job)
 		defer os.Remove(input)
 		if err != nil {
@@ -85,8 +85,12 @@ func (r runner) run(ctx context.Context, c comparison) (row, error) {
 		}
 		theirs = append(theirs, "--input", input)
 	}
+	ours := append([]string{"bench", "--json"}, shared...)
+	if c.tf32 {
+		ours = append(ours, "--tf32")
+	}
 	measured := row{comparison: c}
-	if err := c.decode(ctx, &measured.Ours, r.polder, append([]string{"bench", "--json"}, shared...)); err != nil {
+	if err := c.decode(ctx, &measured.Ours, r.polder, ours); err != nil {
 		return row{}, err
 	}
 	err := c.decode(ctx, &measured.Theirs, r.python, theirs)

@@ -99,6 +99,21 @@ def laz(args: argparse.Namespace) -> Peers:
         yield "lazrs", lambda: cloud.write(io.BytesIO(), do_compress=True, laz_backend=backend)
 
 
+def classify(args: argparse.Namespace) -> Peers:
+    """Only a bare pass over the 50 m blocks, thinned to 1 m: no reading, preparing, labelling or writing is timed."""
+    import laspy
+
+    xyz = laspy.read(args.file).xyz
+    args.batch, args.n = 1, len(xyz)
+    voxels = np.unique(np.floor(xyz), axis=0)
+    _, sizes = np.unique(voxels[:, :2] // 50, axis=0, return_counts=True)
+    # Cut into samples of at most 4,096 points, as in the thesis, a block costs less than whole.
+    lengths = [len(part) for size in sizes for part in np.array_split(range(size), -(-size // 4096))]
+    samples = [torch.randn(1, length, 9, device=args.device) for length in lengths if length >= args.k]
+    network = Thesis(args.k).to(args.device).eval()
+    yield "PyTorch's bare pass", torch.no_grad()(lambda: [network(sample) for sample in samples])
+
+
 def median_seconds(run: Callable[[], object], args: argparse.Namespace) -> float:
     def once() -> float:
         start = time.perf_counter()
@@ -115,14 +130,14 @@ def median_seconds(run: Callable[[], object], args: argparse.Namespace) -> float
 
 
 def main() -> None:
-    jobs = {"infer": infer, "train": train, "edgeconv": edgeconv, "knn": knn, "laz-read": laz, "laz-write": laz}
+    jobs = {job.__name__: job for job in (infer, train, edgeconv, knn, classify)} | {"laz-read": laz, "laz-write": laz}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     for name, default in {"n": 4096, "batch": 1, "k": 20, "dim": 64, "runs": 3}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--compile", action="store_true", help="also time torch.compile")
-    parser.add_argument("--file", help="the cloud, for the LAZ jobs")
+    parser.add_argument("--file", help="the cloud, for classify and the LAZ jobs")
     parser.add_argument("--input", help="raw float32 values, in place of random ones")
     args = parser.parse_args()
 

@@ -17,14 +17,15 @@ func benchCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "bench",
 		Usage:       "check and time one job",
-		UsageText:   "polder bench " + strings.Join(bench.Jobs, "|") + " [options]",
-		Description: "infer and train time the thesis's network, with copies to and from the device and the Adam step.",
+		UsageText:   "polder bench " + strings.Join(bench.Jobs, "|") + " [FLAG...]",
+		Description: "infer and train time the thesis's network, with copies to and from the device and the Adam step.\n" +
+			"classify times the bundled model from file to file.",
 		Flags: append([]cli.Flag{
 			&cli.IntFlag{Name: "n", Value: 4096, Usage: "`N` points in a block"},
 			&cli.IntFlag{Name: "batch", Value: 1, Usage: "`B` blocks"},
 			&cli.IntFlag{Name: "k", Value: 20, Usage: "`K` neighbours"},
 			&cli.IntFlag{Name: "dim", Value: 64, Usage: "`D` dimensions, for knn and edgeconv"},
-			&cli.StringFlag{Name: "file", TakesFile: true, Usage: "the `CLOUD` for the LAZ jobs; for the others, real points in place of random ones"},
+			&cli.StringFlag{Name: "file", TakesFile: true, Usage: "the `CLOUD` for classify and the LAZ jobs; for the others, real points in place of random ones"},
 			&cli.IntFlag{Name: "runs", DefaultText: "a second's worth", Usage: "time `R` runs"},
 			jsonFlag(),
 		}, deviceFlags()...),
