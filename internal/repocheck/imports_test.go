@@ -42,6 +42,9 @@ func imports(t *testing.T) map[string][]string {
 			return fs.SkipDir
 		}
 		pkg, _ := build.ImportDir(path, 0) // a folder without Go has no imports
+		if pkg.IsCommand() && strings.Contains(path, "/internal/") {
+			return nil // a developers' tool, which nothing can import
+		}
 		for _, imported := range pkg.Imports {
 			if ours, ok := strings.CutPrefix(imported, module); ok || imported == "C" {
 				name := strings.TrimPrefix(path, root+"/")
