@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/polder/polder/audit/citymodel"
-	"github.com/polder/polder/audit/inject"
 	"github.com/polder/polder/internal/synth"
 	"gonum.org/v1/gonum/spatial/r3"
 )
@@ -60,13 +59,13 @@ func saveBuildings(t testing.TB, buildings []*citymodel.Building) string {
 
 var town = synth.Town{Seed: 3, X: 1000, Y: 2000, Width: 200, Depth: 200, Rotation: 0.3}
 
-func injectedTown(t testing.TB, epsg int, options inject.Options) Area {
+func injectedTown(t testing.TB, epsg int, options InjectOptions) Area {
 	t.Helper()
 	buildings, folder := town.CityModel(), t.TempDir()
 	for _, b := range buildings {
 		b.EPSG = epsg
 	}
-	must(Inject(t.Context(), saveBuildings(t, buildings), folder, InjectOptions{Options: options}))
+	must(Inject(t.Context(), saveBuildings(t, buildings), folder, options))
 	return InjectedArea(folder)
 }
 
@@ -102,7 +101,7 @@ func TestCheckAgainstLidar(t *testing.T) {
 
 func TestBundledModelServesEveryCombinationOfRasters(t *testing.T) {
 	for _, blocks := range []bool{false, true} {
-		area := injectedTown(t, 0, inject.Options{Blocks: blocks})
+		area := injectedTown(t, 0, InjectOptions{Blocks: blocks})
 		labels := must(readLabels(area.Labels))
 		for _, c := range []struct {
 			dsm, ortho []string
@@ -131,7 +130,7 @@ func TestBundledModelServesEveryCombinationOfRasters(t *testing.T) {
 }
 
 func TestFilesThatDoNotBelongTogether(t *testing.T) {
-	area := injectedTown(t, 7415, inject.Options{})
+	area := injectedTown(t, 7415, InjectOptions{})
 	french, degrees := town.CityModel()[:1], town.CityModel()[:1]
 	french[0].EPSG, degrees[0].EPSG = 2154, 4979
 	for want, a := range map[string]Area{
@@ -166,9 +165,10 @@ func TestRealFilesInEveryFormat(t *testing.T) {
 }
 
 func TestTriangulatedTwinGetsTheSameResults(t *testing.T) {
+	const overlapping = "NL.IMBAG.Pand.0503100000033695" // its twin's triangles overlap, so it is another shape
 	results := func(name string) (lines []string) {
 		area := Area{Models: []string{realData(t, name)}, DSM: []string{realData(t, "buildings/delft_ahn3_dsm50cm_bk.tif")}}
-		for _, r := range only(checkAll(t, nil, area), func(*Result) bool { return true }) {
+		for _, r := range only(checkAll(t, nil, area), func(r *Result) bool { return r.ID != overlapping }) {
 			lines = append(lines, fmt.Sprintf("%s %.2f %.3f %.1f", r.ID, r.Any, r.RMSE, r.Worst))
 		}
 		return lines

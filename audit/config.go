@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/polder/polder/audit/internal/feature"
-	"github.com/polder/polder/audit/learn"
+	"github.com/polder/polder/audit/internal/learn"
 	"github.com/polder/polder/audit/taxonomy"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/polder/polder/audit/graphkernel"
-	"github.com/polder/polder/audit/learn"
+	"github.com/polder/polder/audit/internal/learn"
 	"github.com/polder/polder/audit/taxonomy"
 	"github.com/polder/polder/metrics"
 	"gonum.org/v1/gonum/mat"

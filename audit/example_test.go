@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/polder/polder/audit"
-	"github.com/polder/polder/audit/inject"
 )
 
 func ExampleCheck() {
@@ -17,15 +16,15 @@ func ExampleCheck() {
 	}
 	area := audit.Area{Models: []string{"testdata/house.obj"}} // add DSM or Lidar to find errors of fit too
 	err = audit.Check(context.Background(), model, area, func(r *audit.Result) error {
-		fmt.Println(r.ID, r.Status, r.Flagged(), r.Likely)
+		fmt.Println(r.ID, r.Status, r.Watertight, r.Probabilities["FOS"] > 0.5)
 		return nil
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
 	// Output:
-	// house checked false []
-	// split-roof checked true [FOS]
+	// house checked true false
+	// split-roof checked true true
 }
 
 func ExampleTrain() {
@@ -35,7 +34,7 @@ func ExampleTrain() {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(folder)
-	if _, err := audit.Inject(ctx, "testdata/house.obj", folder, audit.InjectOptions{Options: inject.Options{Copies: 30}}); err != nil {
+	if _, err := audit.Inject(ctx, "testdata/house.obj", folder, audit.InjectOptions{Copies: 30}); err != nil {
 		log.Fatal(err)
 	}
 	data, err := audit.Load(ctx, audit.InjectedArea(folder), audit.LoadOptions{})

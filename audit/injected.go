@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/polder/polder/audit/citymodel"
-	"github.com/polder/polder/audit/inject"
+	"github.com/polder/polder/audit/internal/inject"
 	"github.com/polder/polder/audit/internal/survey"
 	"github.com/polder/polder/internal/atomicfile"
 )
@@ -22,9 +22,15 @@ func InjectedArea(folder string) Area {
 
 // InjectOptions says what to read and make.
 type InjectOptions struct {
-	inject.Options
-	LoD       string // as in [Area]
-	Overwrite bool   // replace the files of an earlier run
+	LoD  string // as in [Area]
+	Seed uint64
+	// Copies is how many times each building is used, each time with other errors: 1 by default, and at most 1,000.
+	Copies int
+	// Blocks flattens the buildings to LoD1. A block that misses its true roof by over 1 m RMS has BIG.
+	Blocks    bool
+	Overwrite bool // replace the files of an earlier run
+	// Progress, if set, is called as the work advances.
+	Progress func(done, total int64)
 }
 
 // Injection counts what [Inject] made.
@@ -87,7 +93,7 @@ func readTown(ctx context.Context, model string, options InjectOptions) (*inject
 		b.Attributes, b.EPSG = nil, survey.Horizontal(b.EPSG)
 		buildings = append(buildings, b)
 	}
-	town, err := inject.NewTown(ctx, buildings, options.Options)
+	town, err := inject.NewTown(ctx, buildings, inject.Options{Seed: options.Seed, Copies: options.Copies, Blocks: options.Blocks, Progress: options.Progress})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", model, err)
 	}

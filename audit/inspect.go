@@ -35,13 +35,12 @@ type inspection struct {
 
 func inspect(b *citymodel.Building, layers []layer) (inspection, error) {
 	in := inspection{building: b, status: Checked}
-	mesh, err := facet.New(b)
-	if err == nil {
-		in.subject, err = feature.NewSubject(mesh)
+	mesh, fault := facet.New(b)
+	if fault == nil {
+		in.subject, fault = feature.NewSubject(mesh)
 	}
-	if err != nil {
-		in.status, in.reason = Broken, err.Error()
-		return in, nil
+	if fault != nil {
+		in.status, in.reason, layers = Broken, fault.Error(), nil
 	}
 	for _, l := range layers {
 		sampled, err := l.Sample(in.subject.Outline.Bounds(feature.Margin))

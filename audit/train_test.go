@@ -9,12 +9,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/polder/polder/audit/inject"
 	"github.com/polder/polder/audit/taxonomy"
 )
 
 func TestEveryConfigurationTrainsStoresAndChecks(t *testing.T) {
-	area := injectedTown(t, 0, inject.Options{})
+	area := injectedTown(t, 0, InjectOptions{})
 	var configs []Config
 	for _, name := range []string{"fit", "G", "A", "RMSE", "KG", "G+SH", "g ⊕ sdi", "G+ScI", "SdA", "ScA", "KG+SH", "KG+SdI", "KG+ScI", "KSdA", "KScA", "RH"} {
 		configs = append(configs, Config{Features: name, Trees: 5})
@@ -46,7 +45,7 @@ func TestEveryConfigurationTrainsStoresAndChecks(t *testing.T) {
 
 func TestEvaluationLearnsAndDoesNotLeak(t *testing.T) {
 	study := Study{Configs: []Config{{Features: "FG+FH", Trees: 15}, {Features: "KG"}}, Folds: 3}
-	data := must(Load(t.Context(), injectedTown(t, 0, inject.Options{Copies: 4}), LoadOptions{Configs: study.Configs, Limit: 240}))
+	data := must(Load(t.Context(), injectedTown(t, 0, InjectOptions{Copies: 4}), LoadOptions{Configs: study.Configs, Limit: 240}))
 	if got := must(CrossValidate(t.Context(), Study{Configs: study.Configs[:1], Folds: 3}, data))[0]; got.MeanF < 2*got.MeanAlwaysYes {
 		t.Errorf("mean F %v beside %v for always yes", got.MeanF, got.MeanAlwaysYes)
 	}
@@ -74,7 +73,7 @@ func TestEvaluationLearnsAndDoesNotLeak(t *testing.T) {
 func TestFormat1StillReads(t *testing.T) {
 	stored := must(os.ReadFile("testdata/format1.model"))
 	results := checkAll(t, must(ReadModel(bytes.NewReader(stored))), Area{Models: []string{"testdata/house.obj"}})
-	for i, want := range []float64{0, 0} {
+	for i, want := range []float64{0.68421, 0.68421} {
 		if math.Abs(results[i].Any-want) > 1e-4 {
 			t.Errorf("%s: got %.5f, want %v", results[i].ID, results[i].Any, want)
 		}

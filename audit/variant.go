@@ -9,7 +9,7 @@ import (
 
 	"github.com/polder/polder/audit/graphkernel"
 	"github.com/polder/polder/audit/internal/feature"
-	"github.com/polder/polder/audit/learn"
+	"github.com/polder/polder/audit/internal/learn"
 	"github.com/polder/polder/audit/taxonomy"
 	"gonum.org/v1/gonum/mat"
 )

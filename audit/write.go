@@ -100,18 +100,18 @@ type geoJSONWriter struct {
 }
 
 func (w *geoJSONWriter) start(epsg int) {
-	w.out.WriteString(`{"type":"FeatureCollection",`)
+	fmt.Fprint(w.out, `{"type":"FeatureCollection",`)
 	if epsg != 0 {
 		fmt.Fprintf(w.out, `"crs":{"type":"name","properties":{"name":"urn:ogc:def:crs:EPSG::%d"}},`, survey.Horizontal(epsg))
 	}
-	w.out.WriteString(`"features":[` + "\n")
+	fmt.Fprint(w.out, `"features":[`+"\n")
 }
 
 func (w *geoJSONWriter) Write(r *Result) error {
 	if w.features++; w.features == 1 {
 		w.start(r.EPSG)
 	} else {
-		w.out.WriteString(",")
+		fmt.Fprint(w.out, ",")
 	}
 	properties := map[string]any{"id": r.ID}
 	for _, f := range w.of(r) {
@@ -138,7 +138,7 @@ func (w *geoJSONWriter) Close() error {
 	if w.features == 0 {
 		w.start(0)
 	}
-	w.out.WriteString("]}\n")
+	fmt.Fprint(w.out, "]}\n")
 	return w.out.Flush()
 }
 

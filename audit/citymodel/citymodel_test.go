@@ -18,12 +18,12 @@ import (
 	"pgregory.net/rapid"
 )
 
-func readText(t testing.TB, name, text, lod string) (buildings []*Building, _ error) {
+func readText(t testing.TB, name, text string) (buildings []*Building, _ error) {
 	path := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for b, err := range Read(path, lod) {
+	for b, err := range Read(path, "") {
 		if err != nil {
 			return buildings, err
 		}
@@ -62,11 +62,12 @@ func TestFormatsAgreeHoweverSaved(t *testing.T) {
 	for name, text := range oneTriangle {
 		var zipped bytes.Buffer
 		z := gzip.NewWriter(&zipped)
-		z.Write([]byte(text))
-		z.Close()
+		if _, err := z.Write([]byte(text)); errors.Join(err, z.Close()) != nil {
+			t.Fatal(err)
+		}
 		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.Replace(text, "UTF-8", "UTF-16", 1))
 		for _, file := range [][2]string{{name, text}, {name, "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n")}, {name, wide}, {name + ".gz", zipped.String()}} {
-			got, err := readText(t, file[0], file[1], "")
+			got, err := readText(t, file[0], file[1])
 			if err != nil || len(got) != 1 || got[0].ID != "a" || got[0].LoD != "2" || len(got[0].Faces) != 1 || !cmp.Equal(got[0].Faces[0].Rings, want) {
 				t.Errorf("%s: got %+v, %v", file[0], got, err)
 			}
@@ -76,14 +77,14 @@ func TestFormatsAgreeHoweverSaved(t *testing.T) {
 
 func TestCoordinateSystems(t *testing.T) {
 	for name, want := range map[string]int{"a.city.jsonl": 7415, "a.gml": 28992, "a.off": 0} {
-		if got, _ := readText(t, name, oneTriangle[name], ""); got[0].EPSG != want {
+		if got, _ := readText(t, name, oneTriangle[name]); got[0].EPSG != want {
 			t.Errorf("%s is in EPSG:%d, want %d", name, got[0].EPSG, want)
 		}
 	}
 }
 
 func TestBrokenBuildingsLeaveTheRest(t *testing.T) {
-	got, err := readText(t, "a.jsonl", seqHeader+feature("far", "[[[0,1,9]]]")+feature("flat", "[0,1,2]")+feature("none", "[]")+feature("good", "[[[0,1,2]]]"), "")
+	got, err := readText(t, "a.jsonl", seqHeader+feature("far", "[[[0,1,9]]]")+feature("flat", "[0,1,2]")+feature("none", "[]")+feature("good", "[[[0,1,2]]]"))
 	if err != nil || len(got) != 4 {
 		t.Fatal(got, err)
 	}
@@ -106,7 +107,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		"no buildings":         {"a.obj", ""},
 		"by its name":          {"a.txt", ""},
 	} {
-		if _, err := readText(t, file[0], file[1], ""); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), file[0]) {
+		if _, err := readText(t, file[0], file[1]); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), file[0]) {
 			t.Errorf("got %v, want the file's name and %q", err, want)
 		}
 	}
@@ -147,7 +148,7 @@ func TestWrittenBuildingsReadBack(t *testing.T) {
 			}
 		}
 		closeErr := w.Close()
-		got, err := readText(t, "a.json", text.String(), "")
+		got, err := readText(t, "a.json", text.String())
 		if diff := cmp.Diff(want, got, cmpopts.EquateApprox(0, 1e-6)); diff != "" || err != nil || closeErr != nil {
 			r.Fatal(diff, err, closeErr)
 		}
@@ -159,7 +160,7 @@ func TestDamagedFilesNeverPanic(t *testing.T) {
 		rapid.Check(t, func(r *rapid.T) {
 			from := rapid.IntRange(0, len(text)-1).Draw(r, "from")
 			to := min(len(text), from+rapid.IntRange(0, 4).Draw(r, "length"))
-			buildings, _ := readText(t, name, text[:from]+rapid.SampledFrom([]string{"", "-1", "9", "null", " ", "1e99"}).Draw(r, "with")+text[to:], "")
+			buildings, _ := readText(t, name, text[:from]+rapid.SampledFrom([]string{"", "-1", "9", "null", " ", "1e99"}).Draw(r, "with")+text[to:])
 			for _, b := range buildings {
 				if (b.Err == nil) == (len(b.Faces) == 0) {
 					r.Fatalf("a building must have faces or an error: %+v", b)

@@ -37,13 +37,13 @@ func NewWriter(w io.Writer) (*Writer, error) {
 
 func (w *Writer) start(epsg int) {
 	w.started = true
-	w.out.WriteString(`{"type":"CityJSON","version":"2.0","transform":{"scale":[0.001,0.001,0.001],"translate":[0,0,0]},`)
+	fmt.Fprint(w.out, `{"type":"CityJSON","version":"2.0","transform":{"scale":[0.001,0.001,0.001],"translate":[0,0,0]},`)
 	if epsg != 0 {
 		fmt.Fprintf(w.out, `"metadata":{"referenceSystem":"https://www.opengis.net/def/crs/EPSG/0/%d"},`, epsg)
 	}
-	w.out.WriteString(`"CityObjects":{`)
+	fmt.Fprint(w.out, `"CityObjects":{`)
 	if w.spool == nil {
-		w.out.WriteString(`},"vertices":[]}` + "\n")
+		fmt.Fprint(w.out, `},"vertices":[]}`+"\n")
 	}
 }
 
@@ -52,7 +52,7 @@ func (w *Writer) Write(b *Building) error {
 	if !w.started {
 		w.start(b.EPSG)
 	} else if w.spool != nil {
-		w.out.WriteString(",")
+		fmt.Fprint(w.out, ",")
 	}
 	geometries, vertices := encodeGeometry(b, w.vertices)
 	objects := map[string]any{}
@@ -78,7 +78,7 @@ func (w *Writer) Write(b *Building) error {
 	}
 	for _, v := range vertices {
 		if w.vertices++; w.vertices > 1 {
-			w.spooled.WriteString(",")
+			fmt.Fprint(w.spooled, ",")
 		}
 		fmt.Fprintf(w.spooled, "[%d,%d,%d]", v[0], v[1], v[2])
 	}
@@ -99,10 +99,10 @@ func (w *Writer) Close() error {
 	}
 	defer os.Remove(w.spool.Name())
 	defer w.spool.Close()
-	w.out.WriteString(`},"vertices":[`)
+	fmt.Fprint(w.out, `},"vertices":[`)
 	spoolErr := w.spooled.Flush()
 	_, copyErr := io.Copy(w.out, io.NewSectionReader(w.spool, 0, math.MaxInt64))
-	w.out.WriteString("]}\n")
+	fmt.Fprint(w.out, "]}\n")
 	return errors.Join(spoolErr, copyErr, w.out.Flush())
 }
 

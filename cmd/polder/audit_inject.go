@@ -7,7 +7,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/polder/polder/audit"
-	"github.com/polder/polder/audit/inject"
 	"github.com/polder/polder/internal/progress"
 )
 
@@ -35,7 +34,7 @@ func runAuditInject(c *cli.Context) error {
 	display := progress.New(c.App.ErrWriter)
 	made, err := audit.Inject(c.Context, c.Args().First(), c.String("output"), audit.InjectOptions{
 		LoD: c.String("lod"), Overwrite: c.Bool("overwrite"),
-		Options: inject.Options{Seed: c.Uint64("seed"), Copies: c.Int("copies"), Blocks: c.Bool("blocks"), Progress: display.Bar("injecting", "buildings").Set},
+		Seed: c.Uint64("seed"), Copies: c.Int("copies"), Blocks: c.Bool("blocks"), Progress: display.Bar("injecting", "buildings").Set,
 	})
 	if display.Close(); err != nil {
 		return err

@@ -70,8 +70,8 @@ func New(b *citymodel.Building) (*Mesh, error) {
 	if len(m.Facets) == 0 {
 		return nil, errors.New("none of its faces has an area")
 	}
-	slices.SortFunc(m.Facets, func(a, b Facet) int { return slices.CompareFunc(a.Edges, b.Edges, compareEdges) })
 	m.findRoofs()
+	slices.SortFunc(m.Facets, func(a, b Facet) int { return slices.CompareFunc(a.Edges, b.Edges, compareEdges) })
 	m.link()
 	return m, nil
 }

@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/polder/polder/audit/internal/learn"
 	"github.com/polder/polder/audit/internal/peer"
-	"github.com/polder/polder/audit/learn"
 )
 
 func normals(random *rand.Rand, count int) []float32 {

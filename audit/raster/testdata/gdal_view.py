@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import rasterio
@@ -10,7 +11,7 @@ from rasterio.enums import ColorInterp
 from rasterio.transform import Affine
 
 TILES = {"tiled": True, "blockxsize": 32, "blockysize": 48}
-VARIANTS = {
+VARIANTS: dict[str, tuple[str, int, dict[str, Any]]] = {
     "big_endian_lzw": ("int16", 1, {"endianness": "big", "compress": "lzw", "predictor": 2, "nodata": -100}),
     "big_endian_float": ("float64", 2, {"endianness": "big", "compress": "deflate", "predictor": 3, "bigtiff": "yes"}),
     "float_horizontal": ("float32", 1, {"compress": "lzw", "predictor": 2, "nodata": -99.9, **TILES}),
@@ -34,7 +35,7 @@ VARIANTS = {
 }
 
 
-def write(path, dtype, bands, options):
+def write(path: Path, dtype: str, bands: int, options: dict[str, Any]) -> None:
     band, y, x = np.indices((bands, 70, 101))
     values = 120 + 100 * np.sin(x / 17 + band) * np.cos(y / 13)
     values = values * {"uint8": 1, "int8": 0.5}.get(dtype, 100) - (0 if dtype[0] == "u" else 60)
@@ -53,7 +54,7 @@ def write(path, dtype, bands, options):
             file.write_mask(x[0] > y[0])
 
 
-def view(path):
+def view(path: Path) -> dict[str, Any]:
     with rasterio.open(path) as file:
         colours = [b for b in file.indexes if file.colorinterp[b - 1] != ColorInterp.alpha]
         values = file.read(colours) * file.scales[0] + file.offsets[0]

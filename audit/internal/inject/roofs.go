@@ -59,7 +59,8 @@ func splitFacet(c chance, p *plan.Plan) bool {
 	half := plan.Roof{Region: cut, Plane: roof.Plane}
 	half.Plane = tilted(half, min(1.5, c.between(0, 15)/cut.Length()), c.direction())
 	half.Z += c.between(-0.04, 0.04)
-	p.Roofs[i].Region, p.Roofs = kept, append(p.Roofs, half)
+	p.Roofs[i].Region = kept
+	p.Roofs = append(p.Roofs, half)
 	return true
 }
 

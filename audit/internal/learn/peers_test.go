@@ -14,7 +14,7 @@ import (
 
 func requireClose(t *testing.T, got []float64, job string, arguments peer.Arguments, tolerance float64) {
 	t.Helper()
-	gap := floats.Distance(got, must(peer.Call[[]float64](t.Context(), "../..", job, arguments)).Value, math.Inf(1))
+	gap := floats.Distance(got, must(peer.Call[[]float64](t.Context(), "../../..", job, arguments)).Value, math.Inf(1))
 	if t.Logf("%s differs by %.1e", job, gap); !(gap < tolerance) {
 		t.Fail()
 	}
@@ -54,7 +54,7 @@ func TestPeerForest(t *testing.T) {
 		return shares
 	}
 	arguments := peer.Arguments{"x": x, "y": y, "later": later, "trees": 300, "depth": 4}
-	theirs := must(peer.Call[peer.Result[[]float64]](t.Context(), "../..", "forest", arguments)).Value.Value
+	theirs := must(peer.Call[peer.Result[[]float64]](t.Context(), "../../..", "forest", arguments)).Value.Value
 	gap, chance := meanGap(votes(0), theirs), meanGap(votes(0), votes(1))
 	if t.Logf("the votes differ by %.4f, and those of two seeds by %.4f", gap, chance); !(gap < 2*chance) {
 		t.Fail()
