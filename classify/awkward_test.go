@@ -14,7 +14,6 @@ import (
 	"testing"
 
 	"github.com/polder/polder/dgcnn"
-	"github.com/polder/polder/internal/cloudio"
 	"github.com/polder/polder/internal/synth"
 	"github.com/polder/polder/las"
 	"github.com/polder/polder/metrics"
@@ -245,26 +244,6 @@ func TestTextAndPLYGetTheLabelsOfLAS(t *testing.T) {
 			if result := must(c.File(t.Context(), input, tempFile(t, output), withProbabilities)); !slices.Equal(load(t, result.Output).Codes, want) {
 				t.Errorf("%s to %s has other labels", name, output)
 			}
-		}
-	}
-}
-
-func TestEveryOrdinaryFileClassifiesOrIsInDegrees(t *testing.T) {
-	data := os.Getenv("POLDER_DATA")
-	if data == "" {
-		t.Skip("POLDER_DATA is not set")
-	}
-	// Most of these files are sparse, with a block for every few points; the model's size is beside the point.
-	c := newClassifier(t, Options{Models: []*dgcnn.Model{smallModel(1)}})
-	results, _ := c.Tiles(t.Context(), []string{filepath.Join(data, "las-formats")}, t.TempDir(), TilesOptions{Alone: true})
-	if len(results) < 90 {
-		t.Fatalf("only %d files were tried", len(results))
-	}
-	for _, result := range results {
-		if result.Err == nil {
-			checkOnlyClassesChanged(t, result.Input, result.Output)
-		} else if info := must(cloudio.Describe(t.Context(), result.Input, cloudio.Options{})); !strings.HasPrefix(info.Units, "degrees") {
-			t.Error(result.Err)
 		}
 	}
 }

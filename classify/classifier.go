@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 
@@ -83,6 +84,9 @@ func (o Options) withDefaults() (_ Options, err error) {
 	o.Models = slices.Clone(o.Models)
 	if o.Fusion, err = fusion.ParseRule(string(o.Fusion)); err != nil {
 		return o, err
+	}
+	if info, err := os.Stat(o.TempDir); o.TempDir != "" && (err != nil || !info.IsDir()) {
+		return o, fmt.Errorf("--temp-dir %s: there is no such folder", o.TempDir)
 	}
 	if slices.Contains(o.Models, nil) || slices.Contains(o.Devices, nil) {
 		return o, errors.New("a model or a device is nil")

@@ -95,6 +95,7 @@ func TestBadArgumentsAreErrors(t *testing.T) {
 		"model 1":        {Models: []*dgcnn.Model{{}}},
 		"same classes":   {Models: []*dgcnn.Model{smallModel(1), twoClasses}},
 		"fusion rule":    {Fusion: "vote"},
+		"no such folder": {TempDir: tempFile(t, "missing")},
 		"too little":     {MaxMemory: 1 << 20},
 		"samplings is 9": {Samplings: 9},
 	} {
@@ -167,6 +168,19 @@ func TestNothingLeaks(t *testing.T) {
 	before := usage()
 	for range 20 {
 		labelFile(t, c, input, FileOptions{})
+	}
+	heap := func() uint64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return stats.HeapAlloc
+	}
+	few, held := town(2, 2), heap()
+	for range 10_000 {
+		labelPoints(t, c, few)
+	}
+	if now := heap(); now > held+256<<10 {
+		t.Errorf("the heap grew from %d to %d bytes", held, now)
 	}
 	if after := usage(); after[0] > before[0] || after[1] > before[1]+10 || !c.budget.regions.TryAcquire(c.budget.maxRegion) {
 		t.Errorf("descriptors and goroutines went from %v to %v, or region memory is still held", before, after)

@@ -109,7 +109,7 @@ func (r *run) labelTogether(ctx context.Context, group []*tile, meter *meter) er
 	if err := r.judgeGroup(ctx, group, firsts, answers, meter); err != nil {
 		return err
 	}
-	r.each(group, func(t *tile) {
+	r.each(ctx, group, func(t *tile) {
 		if err := r.write(ctx, t, firsts[t], answers, receipts[t], meter); err != nil {
 			r.finish(ctx, t, Failed, err)
 		} else {
@@ -181,7 +181,7 @@ func (r *run) ingest(ctx context.Context, s *store, t *tile, first int64, alone 
 		return errors.New("the tile would mingle with others that its header does not foresee")
 	}
 	if outside > 0 && len(r.inputs) > 1 && !r.Alone {
-		t.warnf("%d points lie outside the bounds in the header, and neither lend nor borrow context", outside)
+		t.warnf("%d points lie outside the tile's bounds, and neither lend nor borrow context", outside)
 	}
 	for _, model := range r.opts.Models {
 		if warning := model.Unfamiliar(covered.density()); covered.points > 0 && warning != "" {

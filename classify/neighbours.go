@@ -27,50 +27,72 @@ func (t *tile) samePlace(other *tile) bool {
 	return squareMetres(intersection(a, b)) > 0.75*min(squareMetres(a), squareMetres(b))
 }
 
-// findLenders gives each input the tiles that lie within its reach. Only headers decide, so that every shard and
-// every rerun finds the same ones without reading a point.
-func (l lattice) findLenders(tiles []*tile, inputsLend bool) {
-	type entry struct {
-		*tile
-		rank int
-		lies span
-	}
-	var entries []entry
-	for rank, t := range tiles {
+// eachPair visits the tiles that may lie within each other's reach, by their places in tiles and in both orders.
+func (l lattice) eachPair(tiles []*tile, visit func(a, b int)) {
+	var order []int
+	for i, t := range tiles {
 		if t.err == nil && t.count > 0 {
-			t.needs = l.covering(l.needs(t.ground()))
-			entries = append(entries, entry{t, rank, l.covering(t.ground())})
+			t.needs, order = l.covering(l.needs(t.ground())), append(order, i)
 		}
 	}
-	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.needs.low.X, b.needs.low.X) })
-
-	found := make([][]int, len(tiles))
-	offer := func(to, from entry) {
-		isContext := from.output == ""
-		if to.output != "" && to.needs.meets(from.lies) && overlap(l.needs(to.ground()), from.ground()) &&
-			(isContext || inputsLend && !to.samePlace(from.tile)) {
-			found[to.rank] = append(found[to.rank], from.rank)
-		}
-	}
-	for i, a := range entries {
-		for _, b := range entries[i+1:] {
-			if b.needs.low.X > a.needs.high.X {
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(tiles[a].needs.low.X, tiles[b].needs.low.X) })
+	for i, a := range order {
+		for _, b := range order[i+1:] {
+			if tiles[b].needs.low.X > tiles[a].needs.high.X {
 				break
 			}
-			if !a.needs.meets(b.needs) {
-				continue
+			if tiles[a].needs.meets(tiles[b].needs) {
+				visit(a, b)
+				visit(b, a)
 			}
-			if a.sharesGround(b.tile) || a.samePlace(b.tile) {
-				a.overlaps, b.overlaps = true, true
-			}
-			offer(a, b)
-			offer(b, a)
 		}
 	}
-	for rank, lenders := range found {
-		slices.Sort(lenders)
-		for _, lender := range lenders {
-			tiles[rank].lenders = append(tiles[rank].lenders, tiles[lender])
+}
+
+// doubtful returns the tiles that matter to own and that seem to lie on top of another. Often a stray point has
+// stretched a header's bounds, or a tiler has given each tile those of the whole survey.
+func (l lattice) doubtful(tiles, own []*tile, inputsLend bool) []*tile {
+	isOwn, nearOwn, doubled := map[*tile]bool{}, make([]bool, len(tiles)), make([]bool, len(tiles))
+	for _, t := range own {
+		isOwn[t] = true
+	}
+	l.eachPair(tiles, func(a, b int) {
+		if inputsLend || tiles[a].isContext() || tiles[b].isContext() {
+			nearOwn[a] = nearOwn[a] || isOwn[tiles[b]]
+			doubled[a] = doubled[a] || tiles[a].samePlace(tiles[b])
+		}
+	})
+	var found []*tile
+	for i, t := range tiles {
+		if doubled[i] && (nearOwn[i] || isOwn[t]) {
+			found = append(found, t)
+		}
+	}
+	return found
+}
+
+// findLenders gives each input the tiles that lie within its reach. Only bounds decide, so that every shard and
+// every rerun finds the same ones.
+func (l lattice) findLenders(tiles []*tile, inputsLend bool) {
+	found, doubled := make([][]int, len(tiles)), make([]bool, len(tiles))
+	l.eachPair(tiles, func(a, b int) {
+		to, from := tiles[a], tiles[b]
+		to.overlaps = to.overlaps || to.sharesGround(from) || to.samePlace(from)
+		switch {
+		case to.isContext() || !inputsLend && !from.isContext():
+		case !from.isContext() && to.samePlace(from):
+			doubled[a] = true
+		case overlap(l.needs(to.ground()), from.ground()):
+			found[a] = append(found[a], b)
+		}
+	})
+	for i, t := range tiles {
+		slices.Sort(found[i])
+		for _, lender := range found[i] {
+			t.lenders = append(t.lenders, tiles[lender])
+		}
+		if doubled[i] {
+			t.warnf("another input covers the same ground, so it is taken for another survey and lends no context")
 		}
 	}
 }

@@ -34,41 +34,40 @@ type receipt struct {
 const labelsVersion = 1
 
 func receiptPath(output string) string {
-	return filepath.Join(filepath.Dir(output), ".polder", digest(filepath.Base(output))[:32]+".json")
+	return filepath.Join(filepath.Dir(output), ".polder", digest([]byte(filepath.Base(output)))[:32]+".json")
 }
 
-func digest(values ...any) string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%#v", values)))
-}
+func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 func (r *run) digestRecipe() string {
 	parts := []any{labelsVersion, r.opts.Fusion, r.opts.Samplings, r.Probabilities, r.relabels, r.Units, r.Columns}
 	for _, model := range r.opts.Models {
 		parts = append(parts, model.Digest())
 	}
-	return digest(parts...)
+	return digest(fmt.Appendf(nil, "%#v", parts))
 }
 
 func stampOf(info fs.FileInfo) [2]int64 { return [2]int64{info.Size(), info.ModTime().UnixNano()} }
 
 func digestStamps(t *tile) string {
-	stamps := []any{stampOf(t.stat)}
-	for _, lender := range t.lenders {
-		stamps = append(stamps, stampOf(lender.stat))
+	var stamps []byte
+	for _, source := range append([]*tile{t}, t.lenders...) {
+		stamp := stampOf(source.stat)
+		stamps = littleEndian.AppendUint64(littleEndian.AppendUint64(stamps, uint64(stamp[0])), uint64(stamp[1]))
 	}
-	return digest(stamps...)
+	return digest(stamps)
 }
 
 func digestContent(ctx context.Context, t *tile) (string, error) {
-	var hashes []any
+	var hashes []byte
 	for _, source := range append([]*tile{t}, t.lenders...) {
 		hash, err := source.contentHash(ctx)
 		if err != nil {
 			return "", err
 		}
-		hashes = append(hashes, hash)
+		hashes = append(hashes, hash...)
 	}
-	return digest(hashes...), nil
+	return digest(hashes), nil
 }
 
 func (t *tile) contentHash(ctx context.Context) (hash string, err error) {

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/polder/polder/dgcnn"
 	"github.com/polder/polder/internal/atomicfile"
@@ -31,7 +32,10 @@ type run struct {
 	callbackMu sync.Mutex
 }
 
-const maxOpenTiles = 128
+const (
+	maxOpenTiles  = 128
+	waitingOnDisk = 6 // small tiles spend most of their time being synced
+)
 
 // run labels this shard's part of the tiles. A tile's own failure is in its result.
 func (c *Classifier) run(ctx context.Context, tiles []*tile, opts TilesOptions, receipts bool) ([]Result, error) {
@@ -100,7 +104,7 @@ func (r *run) addContext(inputs []*tile) ([]*tile, error) {
 		}
 		_, known := r.inputs[identify(stat)]
 		t.stat, r.inputs[identify(stat)] = stat, t.path
-		return known && t.output == ""
+		return known && t.isContext()
 	}), nil
 }
 
@@ -110,33 +114,43 @@ func (r *run) survey(ctx context.Context, tiles, own []*tile) {
 	if !lending || r.Alone && len(r.Context) == 0 {
 		tiles, lending = own, false
 	}
-	r.each(tiles, func(t *tile) {
-		if t.err = ctx.Err(); t.err == nil {
-			t.describe(ctx, r.read, len(tiles) <= maxOpenTiles)
-		}
-	})
+	r.each(ctx, tiles, func(t *tile) { t.describe(ctx, r.read, len(tiles) <= maxOpenTiles) })
 	if lending {
+		r.each(ctx, r.lattice.doubtful(tiles, own, !r.Alone), func(t *tile) { t.measure(ctx, r.read) })
 		r.lattice.findLenders(tiles, !r.Alone)
 	}
 	for _, t := range tiles {
-		if t.err != nil && t.output == "" && len(own) > 0 {
+		if t.err != nil && t.isContext() && len(own) > 0 {
 			own[0].warnf("a context tile lent nothing: %v", t.err)
 		}
 	}
 }
 
-func (r *run) each(tiles []*tile, f func(*tile)) {
-	var group errgroup.Group
-	group.SetLimit(r.Threads())
+// each works on small tiles side by side. A large one has threads and buffers of its own, so it goes alone.
+func (r *run) each(ctx context.Context, tiles []*tile, f func(*tile)) {
+	const expansion = 8 // from a file's bytes to its points in memory
+	room := int64(r.Threads()) * codecBytes
+	memory := semaphore.NewWeighted(room)
+	var running sync.WaitGroup
 	for _, t := range tiles {
-		group.Go(func() error { f(t); return nil })
+		bytes := room / int64(r.Threads()+waitingOnDisk)
+		if t.stat != nil {
+			bytes = max(bytes, min(room, expansion*t.stat.Size()))
+		}
+		if memory.Acquire(ctx, bytes) != nil {
+			break
+		}
+		running.Go(func() {
+			defer memory.Release(bytes)
+			f(t)
+		})
 	}
-	_ = group.Wait() // f has no error to return
+	running.Wait()
 }
 
 // triage ends the tiles that are finished or cannot be done, and returns the others.
 func (r *run) triage(ctx context.Context, own []*tile) []*tile {
-	r.each(own, func(t *tile) {
+	r.each(ctx, own, func(t *tile) {
 		t.replace = r.Overwrite
 		finished, err := false, t.err
 		if err == nil {

@@ -24,7 +24,7 @@ type tile struct {
 	stat         fs.FileInfo
 	err          error // why it cannot be opened
 	count        int64
-	bounds       cloud.Rect    // the header's word
+	bounds       cloud.Rect    // the header's word, unless that is doubtful
 	file         *cloudio.File // kept open in small runs, since opening a text file takes a pass over it
 
 	needs    span    // the cells whose points can influence its labels
@@ -38,6 +38,8 @@ type tile struct {
 	replace bool // its output may be replaced
 	result  Result
 }
+
+func (t *tile) isContext() bool { return t.output == "" }
 
 // listTiles returns the inputs in the order of their outputs' names.
 func listTiles(inputs []string, folder string) ([]*tile, error) {

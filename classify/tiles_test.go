@@ -110,10 +110,48 @@ func TestTwoSurveysOfOnePlaceDoNotMix(t *testing.T) {
 	for i, scan := range scans {
 		save(t, s.tile(s.folder, i), scan)
 	}
-	s.statuses(t, c, output, TilesOptions{FileOptions: withProbabilities})
+	results := must(c.Tiles(t.Context(), []string{s.folder}, output, TilesOptions{FileOptions: withProbabilities}))
 	for i, scan := range scans {
+		if !strings.Contains(fmt.Sprint(results[i].Warnings), "another survey") {
+			t.Errorf("survey %d has the warnings %q", i, results[i].Warnings)
+		}
 		if !load(t, s.tile(output, i)).equal(labelPoints(t, c, scan)) {
 			t.Errorf("survey %d was influenced by the other", i)
+		}
+	}
+}
+
+func TestBoundsThatAreTooWideLeaveNoSeam(t *testing.T) {
+	c, scan := small(t), town(60, 2)
+	whole := labelPoints(t, c, scan)
+	for name, spoil := range map[string]func(sheet){
+		"a stray point": func(s sheet) {
+			part := pick(scan, s.indices[0])
+			addPoint(part, townX+4000, townY+3000, 0, 0)
+			save(t, s.tile(s.folder, 0), part)
+		},
+		"the survey's bounds in each header": func(s sheet) {
+			bounds := must(os.ReadFile(save(t, tempFile(t, "whole.laz"), scan)))[179:227]
+			for i := range s.indices {
+				data := must(os.ReadFile(s.tile(s.folder, i)))
+				copy(data[179:], bounds)
+				check(t, os.WriteFile(s.tile(s.folder, i), data, 0o666))
+			}
+		},
+	} {
+		s := cut(t, scan, 2, 2, 30, 0)
+		spoil(s)
+		for _, shards := range []int{1, 4} {
+			output := t.TempDir()
+			for shard := range shards {
+				s.statuses(t, c, output, TilesOptions{FileOptions: withProbabilities, Shard: shard, Shards: shards})
+			}
+			for i, indices := range s.indices {
+				got := load(t, s.tile(output, i))
+				if got = (Labels{got.Codes[:len(indices)], got.Probabilities[:4*len(indices)]}); !got.equal(whole.pick(indices)) {
+					t.Errorf("with %s and %d shards, tile %d differs from the whole", name, shards, i)
+				}
+			}
 		}
 	}
 }
@@ -211,7 +249,7 @@ func TestAWrongHeaderGivesTheSameBytesInAnyShard(t *testing.T) {
 	littleEndian.PutUint64(data[179:], math.Float64bits(townX+60)) // the greatest X
 	check(t, os.WriteFile(s.tile(s.folder, 1), data, 0o666))
 	results := must(c.Tiles(t.Context(), []string{s.folder}, together, TilesOptions{FileOptions: withProbabilities}))
-	if !strings.Contains(fmt.Sprint(results[1].Warnings), "outside the bounds") || results[1].Kept != 0 {
+	if !strings.Contains(fmt.Sprint(results[1].Warnings), "outside the tile's bounds") || results[1].Kept != 0 {
 		t.Errorf("got %+v", results[1])
 	}
 	for shard := range 4 {
@@ -267,18 +305,6 @@ func TestProgressAndObserveCoverEachPointOnce(t *testing.T) {
 	for i, indices := range s.indices {
 		if got := seen[s.tile(s.folder, i)]; got != len(indices) {
 			t.Errorf("%d of tile %d's %d points were observed", got, i, len(indices))
-		}
-	}
-}
-
-func TestReadList(t *testing.T) {
-	got, err := ReadList(strings.NewReader("\ufeff# sheets\r\n\r\n a b.laz \r\n\"é,'.laz\"\rc.laz"))
-	if want := []string{"a b.laz", "é,'.laz", "c.laz"}; err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %q, %v", got, err)
-	}
-	for _, text := range []string{"", "\n#\n", "LASF\x00\x00"} {
-		if _, err := ReadList(strings.NewReader(text)); err == nil {
-			t.Errorf("%q was accepted", text)
 		}
 	}
 }

@@ -97,23 +97,6 @@ func TestSkippedLayersLeaveTheOthersRight(t *testing.T) {
 	}
 }
 
-func TestKeptPointsAreNotDecodedAgain(t *testing.T) {
-	file, points := sample(t, 1, 0, 500, LAZ)
-	want := rewritten(t, file, relabel(LAZ))
-	r := openBytes(t, file)
-	must(t, r.Scan(t.Context(), ReadOptions{Keep: true, Only: FieldZ}, func(batch Records) error {
-		clear(batch.Bytes())
-		return nil
-	}))
-	clear(file[r.chunks[0].Offset:])
-	var out memFile
-	must(t, r.Rewrite(t.Context(), &out, relabel(LAZ)))
-	again, err := r.ReadAll(t.Context(), ReadOptions{})
-	if err != nil || !bytes.Equal(out.data, want) || !bytes.Equal(again.Bytes(), points) {
-		t.Errorf("the kept points give another result (%v)", err)
-	}
-}
-
 func TestEveryTruncationIsAnError(t *testing.T) {
 	plain, _ := sample(t, 1, 0, 20, LAS)
 	pointwise, _ := sample(t, 1, 0, 20, LAZ)

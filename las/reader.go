@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"sync/atomic"
 
 	"github.com/polder/polder/las/internal/laz"
 )
@@ -25,7 +24,6 @@ type Reader struct {
 	src    io.ReaderAt
 	size   int64
 	closer io.Closer
-	kept   atomic.Pointer[decoded]
 
 	raw    rawHeader
 	spec   *laz.Spec // nil for plain LAS
@@ -74,7 +72,6 @@ func (r *Reader) Header() *Header {
 
 // Close closes a file that [Open] opened.
 func (r *Reader) Close() error {
-	r.kept.Store(nil)
 	if r.closer == nil {
 		return nil
 	}

@@ -37,9 +37,6 @@ type ReadOptions struct {
 	Threads int
 	// Only, if not zero, lets the reader skip other attributes, whose values are then unspecified.
 	Only Fields
-	// Keep has the reader hold on to what it decompresses, Count times RecordLength bytes, until it is closed.
-	// Later scans and rewrites then copy those points instead of decompressing them again.
-	Keep bool
 	// Progress is called in order, on the caller's goroutine, with the number of points done.
 	Progress func(done, total int64)
 }
@@ -86,25 +83,8 @@ func (r *Reader) roomForAll() []byte {
 	return nil
 }
 
-// decoded is all points, with the attributes that were asked for.
-type decoded struct {
-	data []byte
-	only Fields
-}
-
-func (d *decoded) has(only Fields) bool {
-	return d != nil && (d.only == 0 || only != 0 && only&^d.only == 0)
-}
-
 // scan loads each batch into its place in whole or, if that is nil, into a buffer that it reuses.
 func (r *Reader) scan(ctx context.Context, slots inorder.Slots, opts ReadOptions, whole []byte, visit func(Records) error) error {
-	if r.header.Format < firstExtendedFormat {
-		opts.Only = 0
-	}
-	kept, keeping := r.kept.Load(), []byte(nil)
-	if opts.Keep && r.spec != nil && !kept.has(opts.Only) {
-		keeping = r.roomForAll()
-	}
 	queue := inorder.New(ctx, slots)
 	defer queue.Close()
 	length := int64(r.header.RecordLength)
@@ -116,17 +96,7 @@ func (r *Reader) scan(ctx context.Context, slots inorder.Slots, opts ReadOptions
 		} else {
 			data = newBuffer(int(to - from))
 		}
-		work := func() error {
-			if kept.has(opts.Only) {
-				copy(data, kept.data[from:])
-			} else if err := b.load(data); err != nil {
-				return r.named(err)
-			}
-			if keeping != nil {
-				copy(keeping[from:], data)
-			}
-			return nil
-		}
+		work := func() error { return r.named(b.load(data)) }
 		finish := func() error {
 			if whole == nil {
 				defer recycle(data)
@@ -141,11 +111,7 @@ func (r *Reader) scan(ctx context.Context, slots inorder.Slots, opts ReadOptions
 			return err
 		}
 	}
-	err := queue.Flush()
-	if err == nil && keeping != nil {
-		r.kept.Store(&decoded{keeping, opts.Only})
-	}
-	return err
+	return queue.Flush()
 }
 
 // batch is some points that are yet to be read: a chunk, unless the file has none or that is too large.

@@ -1,4 +1,5 @@
 .PHONY: bench-classify
 
-bench-classify: ## time classify from 100 points to 100 million, with its peak memory
-	$(GO) test -run '^$$' -bench 'BenchmarkClassify$$' -benchtime 1x -timeout 2h ./cmd/polder
+# The largest scenes need 4 GiB of memory to shuffle, and 6 GB of disk.
+bench-classify: ## time classify, evaluate, fuse and info from 100 points to 100 million, with their peak memory
+	$(GO) test -run '^$$' -bench 'Benchmark(Classify|FuseAndInfo)$$' -benchtime 1x -timeout 2h ./cmd/polder

@@ -1,74 +1,185 @@
 package main
 
+// The commands with their defaults, on synthetic towns, each beside its floor. See `make bench-classify`.
+
 import (
-	"encoding/json"
+	"cmp"
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/polder/polder/csrc"
+	"github.com/polder/polder/dgcnn"
+	"github.com/polder/polder/internal/atomicfile"
+	"github.com/polder/polder/internal/cloudio"
 	"github.com/polder/polder/internal/synth"
+	"github.com/polder/polder/las"
 )
 
-// BenchmarkClassify runs the command with its defaults, LAZ to LAZ, on synthetic towns. See `make bench-classify`.
+type benchScene struct {
+	name                  string
+	width, depth, density float64
+	columns, rows         int
+	suffix                string
+	save                  func(benchScene, *testing.B, string) // nil for Town.Save
+}
+
+var benchScenes = []benchScene{
+	{name: "100_points", width: 3, depth: 3, density: 10},
+	{name: "one_file", width: 400, depth: 400, density: 10},
+	{name: "four_files", width: 400, depth: 400, density: 10, columns: 2, rows: 2},
+	{name: "1000_files", width: 400, depth: 400, density: 10, columns: 40, rows: 25},
+	{name: "extra_bytes", width: 400, depth: 400, density: 10, save: saveWithExtraBytes},
+	{name: "text", width: 400, depth: 400, density: 10, suffix: ".csv"},
+	{name: "sparse_km2", width: 1000, depth: 1000, density: 0.5},
+	{name: "thin_strip", width: 20_000, depth: 8, density: 10},
+	{name: "80_per_m2", width: 200, depth: 200, density: 80},
+	{name: "10M_points", width: 900, depth: 900, density: 11},
+	{name: "10M_shuffled", width: 900, depth: 900, density: 11, save: saveShuffled},
+	{name: "100M_points", width: 2846, depth: 2846, density: 11},
+	{name: "100M_shuffled", width: 2846, depth: 2846, density: 11, save: saveShuffled},
+}
+
+func (s benchScene) town() synth.Town {
+	return synth.Town{Seed: 5, X: 120_020, Y: 480_020, Width: s.width, Depth: s.depth, Density: s.density}
+}
+
+// files returns the scene's file or folder. POLDER_BENCH_SCENES names a folder that keeps them between runs.
+func (s benchScene) files(b *testing.B) string {
+	path := filepath.Join(cmp.Or(os.Getenv("POLDER_BENCH_SCENES"), b.TempDir()), s.name)
+	if s.columns == 0 {
+		path += cmp.Or(s.suffix, ".laz")
+	}
+	switch _, err := os.Stat(path); {
+	case err == nil:
+	case s.save != nil:
+		s.save(s, b, path)
+	case s.columns == 0:
+		noError(b, s.town().Save(b.Context(), path))
+	default:
+		for i := range s.columns * s.rows {
+			tile := s.town()
+			tile.Width, tile.Depth = s.width/float64(s.columns), s.depth/float64(s.rows)
+			tile.X, tile.Y = tile.X+tile.Width*float64(i%s.columns), tile.Y+tile.Depth*float64(i/s.columns)
+			noError(b, tile.Save(b.Context(), filepath.Join(path, fmt.Sprintf("%04d.laz", i))))
+		}
+	}
+	return path
+}
+
+func noError(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func saveWithExtraBytes(s benchScene, b *testing.B, path string) {
+	scan, random := s.town().Scan(), rand.New(rand.NewPCG(1, 1))
+	batch := &cloudio.Batch{Points: scan.Points, Class: scan.Codes, Extra: make([][]float32, 3)}
+	for i := range 3 * scan.Len() {
+		batch.Extra[i%3] = append(batch.Extra[i%3], random.Float32())
+	}
+	opts := cloudio.WriteOptions{Extra: []string{"amplitude", "reflectance", "deviation"}}
+	noError(b, cloudio.WriteBatches(b.Context(), path, opts, func(emit func(*cloudio.Batch) error) error { return emit(batch) }))
+}
+
+// saveShuffled holds the points in memory, at 30 bytes each.
+func saveShuffled(s benchScene, b *testing.B, path string) {
+	s.name, s.save = strings.Replace(s.name, "shuffled", "points", 1), nil
+	reader, err := las.Open(s.files(b))
+	noError(b, err)
+	defer reader.Close()
+	records, err := reader.ReadAll(b.Context(), las.ReadOptions{})
+	noError(b, err)
+	rand.New(rand.NewPCG(1, 1)).Shuffle(records.Len(), func(i, j int) {
+		first, second := (*[30]byte)(records.At(i).Bytes()), (*[30]byte)(records.At(j).Bytes())
+		*first, *second = *second, *first
+	})
+	noError(b, atomicfile.Write(path, atomicfile.Options{}, func(file *os.File) error {
+		writer, err := las.NewWriter(b.Context(), file, reader.Header(), las.WriteOptions{})
+		noError(b, err)
+		return errors.Join(writer.Write(records), writer.Close())
+	}))
+}
+
 func BenchmarkClassify(b *testing.B) {
-	for _, scene := range []struct {
-		name          string
-		width, depth  float64
-		density       float64
-		columns, rows int
-	}{
-		{"100_points", 3, 3, 10, 1, 1},
-		{"one_file", 400, 400, 10, 1, 1},
-		{"four_files", 400, 400, 10, 2, 2},
-		{"1000_files", 400, 400, 10, 40, 25},
-		{"sparse_km2", 1000, 1000, 0.5, 1, 1},
-		{"thin_strip", 20_000, 8, 10, 1, 1},
-		{"80_per_m2", 200, 200, 80, 1, 1},
-		{"10M_points", 900, 900, 11, 1, 1},
-		{"100M_points", 2846, 2846, 11, 1, 1},
-	} {
+	for _, scene := range benchScenes {
 		b.Run(scene.name, func(b *testing.B) {
-			input, width, depth := b.TempDir(), scene.width/float64(scene.columns), scene.depth/float64(scene.rows)
-			for i := range scene.columns * scene.rows {
-				town := synth.Town{Seed: 5, Width: width, Depth: depth, Density: scene.density}
-				town.X, town.Y = 120_020+width*float64(i%scene.columns), 480_020+depth*float64(i/scene.columns)
-				if err := town.Save(b.Context(), filepath.Join(input, fmt.Sprintf("%04d.laz", i))); err != nil {
-					b.Fatal(err)
-				}
+			input := scene.files(b)
+			output := filepath.Join(b.TempDir(), filepath.Base(input))
+			b.Run("classify", func(b *testing.B) { timeCommand(b, output, "classify", input, "-o", output) })
+			b.Run("evaluate", func(b *testing.B) { timeCommand(b, "", "evaluate", input, output) })
+			if scene.width*scene.depth*scene.density < 2e7 {
+				b.Run("floor", func(b *testing.B) { timeBareModel(b, scene.town()) })
 			}
-			if scene.columns*scene.rows == 1 {
-				input = filepath.Join(input, "0000.laz")
-			}
-			measureClassify(b, input)
 		})
 	}
 }
 
-func measureClassify(b *testing.B, input string) {
+// timeBareModel labels points that are already in memory.
+func timeBareModel(b *testing.B, town synth.Town) {
+	model, err := dgcnn.Bundled()
+	noError(b, err)
+	cpu, err := csrc.OpenCPU()
+	noError(b, err)
+	defer cpu.Close()
+	predictor, err := model.NewPredictor(cpu, dgcnn.PredictorOptions{})
+	noError(b, err)
+	defer predictor.Close()
+	points := &town.Scan().Points
+	for b.Loop() {
+		_, err := predictor.Predict(b.Context(), dgcnn.Region{Points: points}, nil)
+		noError(b, err)
+	}
+	b.ReportMetric(float64(points.Len()), "points")
+}
+
+func BenchmarkFuseAndInfo(b *testing.B) {
+	input, fused := filepath.Join(b.TempDir(), "labelled.laz"), filepath.Join(b.TempDir(), "fused.laz")
+	mustRun(b, "classify", benchScenes[1].files(b), "-o", input, "--probabilities")
+	b.Run("fuse", func(b *testing.B) { timeCommand(b, fused, "fuse", input, input, "-o", fused) })
+	b.Run("fuse_floor", func(b *testing.B) { // decoding both inputs and encoding the output
+		reader, err := las.Open(input)
+		noError(b, err)
+		defer reader.Close()
+		for b.Loop() {
+			noError(b, reader.Scan(b.Context(), las.ReadOptions{}, func(las.Records) error { return nil }))
+			noError(b, atomicfile.Write(fused, atomicfile.Options{Overwrite: true}, func(file *os.File) error {
+				writer, err := las.NewWriter(b.Context(), file, reader.Header(), las.WriteOptions{})
+				noError(b, err)
+				return errors.Join(reader.Scan(b.Context(), las.ReadOptions{}, writer.Write), writer.Close())
+			}))
+		}
+	})
+	b.Run("info", func(b *testing.B) { timeCommand(b, "", "info", input) })
+	b.Run("info_model", func(b *testing.B) { timeCommand(b, "", "info", "bundled") })
+	b.Run("info_floor", func(b *testing.B) { timeCommand(b, "", "--version") })
+}
+
+// timeCommand removes output before each run.
+func timeCommand(b *testing.B, output string, args ...string) {
 	// Linux starts a child's peak at its parent's, so that is reset.
 	debug.FreeOSMemory()
 	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 	var cpu time.Duration
 	var peakKiB int64
-	var summary classifySummary
 	for b.Loop() {
-		process := polderProcess(b, "classify", input, "-o", filepath.Join(b.TempDir(), filepath.Base(input)), "--json")
-		out, err := process.Output()
-		if err == nil {
-			err = json.Unmarshal(out, &summary)
-		}
-		if err != nil {
-			b.Fatal(err)
+		noError(b, os.RemoveAll(output))
+		process := polderProcess(b, args...)
+		if out, err := process.CombinedOutput(); err != nil {
+			b.Fatalf("%v:\n%s", err, out)
 		}
 		cpu += process.ProcessState.UserTime() + process.ProcessState.SystemTime()
 		peakKiB = max(peakKiB, process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 	}
-	b.ReportMetric(float64(summary.Points), "points")
-	b.ReportMetric(float64(summary.Points)*float64(b.N)/b.Elapsed().Seconds(), "points/s")
 	b.ReportMetric(cpu.Seconds()/float64(b.N), "cpu-s")
 	b.ReportMetric(float64(peakKiB)/1024, "peak-MiB")
 }

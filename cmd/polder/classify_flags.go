@@ -11,6 +11,7 @@ import (
 	"github.com/polder/polder/classify"
 	"github.com/polder/polder/dgcnn"
 	"github.com/polder/polder/fusion"
+	"github.com/polder/polder/internal/cloudio"
 	"github.com/polder/polder/metrics"
 )
 
@@ -105,7 +106,7 @@ func inputsOf(c *cli.Context) ([]string, error) {
 		return nil, fmt.Errorf("--list: %w", err)
 	}
 	defer file.Close()
-	listed, err := classify.ReadList(file)
+	listed, err := cloudio.ReadList(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file.Name(), err)
 	}

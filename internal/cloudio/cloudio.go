@@ -19,9 +19,6 @@ type Options struct {
 	// Columns names the columns of a text file in order, as in "x,y,z,-,class", in place of its header.
 	Columns string
 	Threads int // 0 for all processors
-	// KeepBytes lets a File hold on to its decompressed points, if they fit in this much memory, so that later
-	// scans and a rewrite need not decompress them again.
-	KeepBytes int64
 }
 
 // Info describes a cloud.

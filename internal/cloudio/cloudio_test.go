@@ -23,7 +23,7 @@ func TestEveryFormatRewritesToEveryOther(t *testing.T) {
 		for _, from := range names {
 			in := saved(t, from, scene(n))
 			for _, to := range names {
-				out, err := relabelled(t, in, Options{KeepBytes: 1 << 20}, to, "p", "q")
+				out, err := relabelled(t, in, Options{}, to, "p", "q")
 				must(t, err)
 				out, err = relabelled(t, out, Options{}, to, "q")
 				must(t, err)

@@ -2,6 +2,7 @@ package cloudio
 
 import (
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -43,7 +44,8 @@ func split(fields []string, line string, separator byte) []string {
 			}
 			at += closing + 2
 		}
-		for at < len(line) && line[at] != separator && (separator != blanks || !isBlank(line[at])) {
+		// Digits lie above every blank, so most bytes take one comparison less.
+		for at < len(line) && line[at] != separator && (line[at] > ' ' || separator != blanks || !isBlank(line[at])) {
 			at++
 		}
 		if fields = append(fields, line[start:at]); at == len(line) {
@@ -60,13 +62,17 @@ func content(field string) string {
 	return field
 }
 
+// spreadsheetError matches a row whose first cell is one such as #N/A or #DIV/0!, which is no comment.
+var spreadsheetError = regexp.MustCompile(`^#(N/[A-Z]|[\p{Lu}/0]+[!?])([\s,;|]|$)`)
+
 // isNote reports whether a line holds no point: it is a comment, or has nothing but separators.
 func isNote(line string) bool {
 	for i := range len(line) {
 		switch c := line[i]; c {
 		case ' ', '\t', '\r', ',', ';', '|', '"', '\x1a':
 		default:
-			return (c == '#' || strings.HasPrefix(line[i:], "//")) && trimBlanks(line[:i]) == ""
+			comment := c == '#' && !spreadsheetError.MatchString(line[i:]) || c == '/' && strings.HasPrefix(line[i:], "//")
+			return comment && trimBlanks(line[:i]) == ""
 		}
 	}
 	return true

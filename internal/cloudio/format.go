@@ -65,7 +65,7 @@ func IsCloud(path string) bool {
 func (f *File) openSource(ctx context.Context, size int64, opts Options) (crs las.CRS, err error) {
 	from, _ := formatOf(f.Path)
 	if from.family == lasFamily {
-		return f.openLAS(opts.KeepBytes)
+		return f.openLAS()
 	}
 	t := &table{kind: from.family, threads: f.threads}
 	if t.File, err = os.Open(f.Path); err != nil {

@@ -13,16 +13,15 @@ import (
 type lasSource struct {
 	*las.Reader
 	threads int
-	keep    bool
 }
 
-func (f *File) openLAS(keepBytes int64) (las.CRS, error) {
+func (f *File) openLAS() (las.CRS, error) {
 	r, err := las.Open(f.Path)
 	if err != nil {
 		return las.CRS{}, err
 	}
 	h := r.Header()
-	f.source = lasSource{r, f.threads, h.Count*int64(h.RecordLength) <= keepBytes}
+	f.source = lasSource{r, f.threads}
 	f.Format = fmt.Sprintf("%s 1.%d, point format %d", h.Encoding, h.Minor, h.Format)
 	f.Count, f.HasClass, f.MaxClass = h.Count, true, h.MaxClass()
 	for axis := range 3 {
@@ -51,7 +50,7 @@ func (lasSource) family() family { return lasFamily }
 
 func (s lasSource) scan(ctx context.Context, extra []string, visit func(*Batch) error) error {
 	h := s.Header()
-	opts := las.ReadOptions{Threads: s.threads, Keep: s.keep, Only: las.FieldZ | las.FieldClass | las.FieldFlags | las.FieldIntensity}
+	opts := las.ReadOptions{Threads: s.threads, Only: las.FieldZ | las.FieldClass | las.FieldFlags | las.FieldIntensity}
 	var dims []las.Dimension
 	for _, name := range extra {
 		all := h.Dimensions()

@@ -58,6 +58,8 @@ func TestUnclearTextNamesTheCause(t *testing.T) {
 		"x;y;z\n85.000,5;2;3\n":              "thousands",
 		"1 2\n4 5 6\n":                       "line 1",
 		"1 2 oops\n4 5 6\n":                  "not a number",
+		"x,y,z\n#DIV/0!,2,3\n4,5,6\n":        "line 2, column \"x\"",
+		"1 2 3\n#N/A 5 6\n":                  "line 2, column \"x\"",
 		"1 2 3\n4 nan 6\n":                   "not a coordinate",
 		"x,y,z,class\n1,2,3,2.5\n":           "whole number",
 		"1 2 3\n" + strings.Repeat("1", 2e6): "line 2 is longer",
@@ -127,4 +129,16 @@ func FuzzText(f *testing.F) {
 	f.Add("Title\n//\"x\";y;z (ft);i\n1,5;2;3;\n")
 	f.Add("1 2 3\r4 5 6")
 	fuzzTable(f, "a.txt")
+}
+
+func TestReadList(t *testing.T) {
+	got, err := ReadList(strings.NewReader("\ufeff# sheets\r\n\r\n a b.laz \r\n\"é,'.laz\"\rc.laz"))
+	if want := []string{"a b.laz", "é,'.laz", "c.laz"}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+	for _, text := range []string{"", "\n#\n", "LASF\x00\x00"} {
+		if _, err := ReadList(strings.NewReader(text)); err == nil {
+			t.Errorf("%q was accepted", text)
+		}
+	}
 }

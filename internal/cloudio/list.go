@@ -1,4 +1,4 @@
-package classify
+package cloudio
 
 import (
 	"bufio"
