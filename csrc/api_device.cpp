@@ -45,9 +45,8 @@ double polder_cpu_peak(polder_status* status, const char* instruction_set) {
 }
 
 int32_t polder_count_cuda(polder_status* status, const char* library) {
-  return guarded(status, [&] {
-    return CudaLibrary(library).find<decltype(polder_backend_count)>("polder_backend_count")();
-  });
+  return guarded(status,
+                 [&] { return CudaLibrary(library).find<decltype(polder_backend_count)>("polder_backend_count")(); });
 }
 
 polder_device* polder_open_cuda(polder_status* status, const char* library, int32_t index, int32_t tf32) {
@@ -68,8 +67,7 @@ void polder_describe(polder_status* status, const polder_device* device, polder_
   });
 }
 
-void polder_memory(polder_status* status, const polder_device* device, int64_t* free_bytes,
-                   int64_t* total_bytes) {
+void polder_memory(polder_status* status, const polder_device* device, int64_t* free_bytes, int64_t* total_bytes) {
   guarded(status, [&] {
     const MemoryInfo memory = device->backend->memory();
     *free_bytes = memory.free_bytes;

@@ -16,8 +16,8 @@ Matrix upload_matrix(Session& session, const float* host, int rows, int cols) {
 
 }  // namespace
 
-int64_t polder_knn(polder_status* status, polder_session* session, int32_t dry, polder_batch batch,
-                   int32_t dim, int32_t k, int32_t* index, float* distances) {
+int64_t polder_knn(polder_status* status, polder_session* session, int32_t dry, polder_batch batch, int32_t dim,
+                   int32_t k, int32_t* index, float* distances) {
   return perform(status, session, dry, [&] {
     const BlockList blocks(*session, batch.sizes, batch.blocks);
     const size_t edges = size_t(blocks.rows()) * k;
@@ -44,14 +44,13 @@ int64_t polder_edge_features(polder_status* status, polder_session* session, int
   });
 }
 
-int64_t polder_edge_features_backward(polder_status* status, polder_session* session, int32_t dry,
-                                      polder_graph graph, float* out) {
+int64_t polder_edge_features_backward(polder_status* status, polder_session* session, int32_t dry, polder_graph graph,
+                                      float* out) {
   return perform(status, session, dry, [&] {
     const Matrix gradient = upload_matrix(*session, graph.features, graph.rows * graph.k, 2 * graph.dim);
     const Matrix in_gradient = session->matrix(graph.rows, graph.dim);
     const Graph edges = upload_graph(*session, graph);
-    session->stream().edge_features_backward(in_gradient, gradient, edges,
-                                             session->reverse(edges, graph.rows));
+    session->stream().edge_features_backward(in_gradient, gradient, edges, session->reverse(edges, graph.rows));
     session->lap("edge_features_backward");
     session->download(out, in_gradient.data, size_t(graph.rows) * graph.dim);
   });

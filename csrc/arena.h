@@ -23,8 +23,7 @@ class Arena {
   static constexpr size_t kAlignment = 256;
 
   Arena() = default;
-  Arena(void* memory, size_t bytes)
-      : base_(reinterpret_cast<uintptr_t>(memory)), capacity_(bytes), dry_(false) {}
+  Arena(void* memory, size_t bytes) : base_(reinterpret_cast<uintptr_t>(memory)), capacity_(bytes), dry_(false) {}
 
   bool dry() const { return dry_; }
   size_t peak() const { return peak_; }

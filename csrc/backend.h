@@ -85,14 +85,14 @@ struct NormGradient {
 // out = leaky(in * weights + bias [+ out]).
 struct Dense {
   Matrix out, in;
-  Matrix weights;                     // in.cols x out.cols, or the reverse when transposed
+  Matrix weights;  // in.cols x out.cols, or the reverse when transposed
   bool transposed = false;
-  bool accumulate = false;            // adds to what `out` holds
-  bool full_precision = false;        // rules out TF32 and the like
-  Matrix bias = {};                   // optional; row r takes row bias_row[r] of it, or row 0 when that is null
+  bool accumulate = false;      // adds to what `out` holds
+  bool full_precision = false;  // rules out TF32 and the like
+  Matrix bias = {};             // optional; row r takes row bias_row[r] of it, or row 0 when that is null
   const int32_t* bias_row = nullptr;
   float slope = 1;
-  double* moments = nullptr;          // optional; see Stream
+  double* moments = nullptr;  // optional; see Stream
 };
 
 // The edge from row i to row j has the value z = P[j] + Q[i], where `projected` is [P | Q].
@@ -116,8 +116,8 @@ struct EdgeGradient {
 
 // What edges with weights yield for the gradient of those weights. All are overwritten.
 struct EdgeWeightSums {
-  Matrix sparse = {};      // the sum over edges of h^T * (the sparse gradient); shaped like the weights
-  Matrix gram = {};        // the sum over edges of h^T * h
+  Matrix sparse = {};       // the sum over edges of h^T * (the sparse gradient); shaped like the weights
+  Matrix gram = {};         // the sum over edges of h^T * h
   double* total = nullptr;  // the sum over edges of h
 };
 
@@ -177,8 +177,8 @@ class Stream {
   virtual void dense_max(Matrix out, int32_t* winner, double* moments, Matrix in, Matrix weights, Blocks) = 0;
   // For each b and c, with r = winner[b][c] and g = gradient[b][c]: adds g * weights[.][c] to in_gradient[r], and
   // g * in[r] to weight_gradient[.][c].
-  virtual void dense_max_backward(Matrix in_gradient, Matrix weight_gradient, Matrix gradient,
-                                  const int32_t* winner, Matrix in, Matrix weights) = 0;
+  virtual void dense_max_backward(Matrix in_gradient, Matrix weight_gradient, Matrix gradient, const int32_t* winner,
+                                  Matrix in, Matrix weights) = 0;
 
   // The moments of z over all edges.
   virtual void edge_moments(double* moments, Matrix projected, Graph) = 0;

@@ -4,8 +4,7 @@
 
 namespace polder {
 
-BatchNorm::BatchNorm(Session& session, const Layer& layer, const float* parameters, float* statistics,
-                     float* gradient)
+BatchNorm::BatchNorm(Session& session, const Layer& layer, const float* parameters, float* statistics, float* gradient)
     : session_(session),
       layer_(layer),
       parameters_(parameters),

@@ -1,5 +1,4 @@
-// Batch norm in training. The kernels supply sums over rows or edges; the per-column arithmetic is here, in
-// float64.
+// Batch norm in training. The kernels supply sums over rows or edges; the per-column arithmetic is here, in float64.
 #pragma once
 
 #include <vector>

@@ -11,6 +11,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <optional>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -31,8 +32,7 @@ namespace polder {
 inline constexpr std::array<uint64_t, 256> kPickedLanes = [] {
   std::array<uint64_t, 256> table = {};
   for (int mask = 0; mask < 256; ++mask) {
-    for (int lane = 7; lane >= 0; --lane)
-      table[mask] = mask >> lane & 1 ? table[mask] << 8 | lane : table[mask];
+    for (int lane = 7; lane >= 0; --lane) table[mask] = mask >> lane & 1 ? table[mask] << 8 | lane : table[mask];
   }
   return table;
 }();

@@ -35,8 +35,7 @@ inline void CpuStream::dense(const Dense& layer) {
               },
               rows);
         }
-        if (layer.accumulate)
-          tile.each([&](int r, int c, Vec& y) { y += load(to + r * out.stride + c); }, rows);
+        if (layer.accumulate) tile.each([&](int r, int c, Vec& y) { y += load(to + r * out.stride + c); }, rows);
         tile.each([&](int r, int c, Vec& y) { store(to + r * out.stride + c, leaky(y, slope)); }, rows);
         for (int c = 0; moments && c < kVectors * kLanes; c += kLanes) {
           Vec sum = {}, squares = {};
@@ -87,8 +86,7 @@ inline void CpuStream::weight_gradient(Matrix out, Matrix in, Matrix gradient, b
     float* right = buffers.row(worker);
     const int end = std::min(in.rows, (slab + 1) * slab_rows);
     for (int first = slab * slab_rows; first < end; first += kChunk) {
-      const Matrix left = {right + kChunk * kPanelColumns, std::min(kChunk, end - first), in.cols,
-                           left_stride};
+      const Matrix left = {right + kChunk * kPanelColumns, std::min(kChunk, end - first), in.cols, left_stride};
       for (int r = 0; r < left.rows; ++r) {
         copy_columns(left.row(r), in.row(first + r), in.cols);
         std::fill_n(left.row(r) + in.cols, kTileRows, 0.0f);

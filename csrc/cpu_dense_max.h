@@ -1,11 +1,9 @@
 // A dense layer pooled over each block. Its full output is never stored.
 #pragma once
 
-#include "cpu_tile.h"
+#include "cpu_dense_shortlist.h"
 
 namespace polder::POLDER_TARGET {
-
-constexpr float kLowest = -std::numeric_limits<float>::infinity();
 
 // Keeps the first of equals.
 POLDER_INLINE void keep_largest(float* best, int32_t* winner, Vec value, Ints place) {
@@ -14,27 +12,25 @@ POLDER_INLINE void keep_largest(float* best, int32_t* winner, Vec value, Ints pl
   store(best, larger(value, before));
 }
 
-// A task owns a span of one block's rows and a group of columns.
-inline void CpuStream::dense_max(Matrix out, int32_t* winner, double* moments, Matrix in, Matrix weights,
-                                 Blocks blocks) {
-  constexpr int kGroupColumns = 256;
-  const Arena::Scope scope(arena);
-  const std::vector<RowSpan> spans = cut_blocks(blocks, 48 * kTileRows);
-  const int count = int(spans.size()), groups = divide_up(out.cols, kGroupColumns);
-  const Panels panels(*this, weights, false, in.rows);
-  const Matrix largest = scratch(count, out.cols), partials = scratch(moments ? count : 0, 2 * out.cols);
-  int32_t* winners = arena.take<int32_t>(moments ? size_t(count) * out.cols : 0);
+constexpr int kGroupColumns = 256;
 
-  each_task(count * groups, [&](int task, int) {
+// Fills a row of `largest` for each span, and of `winners` and `partials` if that has rows. A task owns a span
+// and a group of columns.
+inline void pool_all(CpuStream& stream, Matrix largest, int32_t* winners, Matrix partials, Matrix in, Matrix weights,
+                     const std::vector<RowSpan>& spans) {
+  const int cols = largest.cols, groups = divide_up(cols, kGroupColumns);
+  const bool moments = partials.rows > 0;
+  const Panels panels(stream, weights, false, in.rows);
+  stream.each_task(largest.rows * groups, [&](int task, int) {
     const int s = task / groups, first_column = task % groups * kGroupColumns;
     const int end = spans[s].first + spans[s].count;
-    each_panel(first_column, std::min(out.cols, first_column + kGroupColumns), [&](auto width, int column) {
+    each_panel(first_column, std::min(cols, first_column + kGroupColumns), [&](auto width, int column) {
       constexpr int kVectors = decltype(width)::value;
       float *best = largest.row(s) + column, *sums = partials.row(s) + column;
-      int32_t* best_row = winners + int64_t(s) * out.cols + column;
+      int32_t* best_row = winners + int64_t(s) * cols + column;
       for (int c = 0; c < kVectors * kLanes; ++c) {
         best[c] = kLowest;
-        if (moments) best_row[c] = spans[s].first, sums[c] = sums[out.cols + c] = 0;
+        if (moments) best_row[c] = spans[s].first, sums[c] = sums[cols + c] = 0;
       }
       for (int row = spans[s].first; row < end; row += kTileRows) {
         auto tile = panels.multiply<kVectors>(TileRows<float>(in.data, in.stride, row, end), column);
@@ -52,11 +48,26 @@ inline void CpuStream::dense_max(Matrix out, int32_t* winner, double* moments, M
             place = y > top ? splat(r) : place, top = larger(y, top);
           }
           keep_largest(best + v * kLanes, best_row + v * kLanes, top, place + row);
-          add_moments(sums + v * kLanes, out.cols, sum, squares);
+          add_moments(sums + v * kLanes, cols, sum, squares);
         }
       }
     });
   });
+}
+
+inline void CpuStream::dense_max(Matrix out, int32_t* winner, double* moments, Matrix in, Matrix weights,
+                                 Blocks blocks) {
+  const Arena::Scope scope(arena);
+  const bool shortlist = !moments && suits_shortlist(in, blocks, out.cols);
+  const std::vector<RowSpan> spans = cut_blocks(blocks, (shortlist ? kShortlistTiles : 48) * kTileRows);
+  const int count = int(spans.size());
+  const Matrix largest = scratch(count, out.cols), partials = scratch(moments ? count : 0, 2 * out.cols);
+  int32_t* winners = arena.take<int32_t>(moments ? size_t(count) * out.cols : 0);
+  if (shortlist) {
+    pool_by_shortlist(*this, largest, in, weights, blocks, spans);
+  } else {
+    pool_all(*this, largest, winners, partials, in, weights, spans);
+  }
 
   each_run(out.cols, kGroupColumns, [&](int first, int end, int) {
     for (int s = 0; s < count; ++s) {

@@ -54,8 +54,8 @@ void reduce_plain_edges(Matrix out, uint8_t* winner, float* moments, Matrix proj
 
 // Edges with weights. A tile is one slot of six rows, so the max runs down the slots whatever k is.
 template <bool kTraining>
-void reduce_weighted_edges(Matrix out, uint8_t* winner, float* moments, const Edges& edges,
-                           const Panels& panels, int first, int end) {
+void reduce_weighted_edges(Matrix out, uint8_t* winner, float* moments, const Edges& edges, const Panels& panels,
+                           int first, int end) {
   const Matrix projected = edges.projected;
   const Activation inner = edges.inner;
   const int cols = edges.weights.rows, k = edges.graph.k;
@@ -73,8 +73,7 @@ void reduce_weighted_edges(Matrix out, uint8_t* winner, float* moments, const Ed
       }
     };
     for (int r = 0; r < kTileRows; ++r) {
-      for (int c = 0; c < out.cols; c += kLanes)
-        store(best[r] + c, splat(kLowest)), store(slot[r] + c, Ints{});
+      for (int c = 0; c < out.cols; c += kLanes) store(best[r] + c, splat(kLowest)), store(slot[r] + c, Ints{});
     }
     gather(0);
     for (int s = 0; s < k; ++s) {
@@ -120,11 +119,10 @@ inline void CpuStream::edge_max(Matrix out, uint8_t* winner, double* moments, co
     float* sums = moments ? partials.row(task) : nullptr;
     if (sums) std::fill_n(sums, partials.cols, 0.0f);
     if (edges.weights.data) {
-      (sums ? reduce_weighted_edges<true> : reduce_weighted_edges<false>)(out, winner, sums, edges, panels,
-                                                                          first, end);
+      (sums ? reduce_weighted_edges<true> : reduce_weighted_edges<false>)(out, winner, sums, edges, panels, first, end);
     } else {
-      (sums ? reduce_plain_edges<true> : reduce_plain_edges<false>)(out, winner, sums, edges.projected,
-                                                                    edges.graph, first, end);
+      (sums ? reduce_plain_edges<true> : reduce_plain_edges<false>)(out, winner, sums, edges.projected, edges.graph,
+                                                                    first, end);
     }
   });
   if (moments) total(moments, partials);

@@ -22,9 +22,7 @@ struct WeightPartial {
 class WeightedEdgeBackward {
  public:
   static constexpr int kGroupEdges = 20 * kTileRows;
-  static int stride(int cols) {
-    return cols + kColumnStep;
-  }  // with room for the last tile of the Gram matrix
+  static int stride(int cols) { return cols + kColumnStep; }  // with room for the last tile of the Gram matrix
   static int buffer_floats(int cols) { return 2 * kGroupEdges * stride(cols); }
 
   WeightedEdgeBackward(const Edges& edges, const EdgeGradient& gradient, const Panels& mix, Matrix transposed,
@@ -63,8 +61,7 @@ class WeightedEdgeBackward {
     for (int r = 0; r < rows; ++r) {
       const int32_t* neighbours = edges_.graph.index + int64_t(first + r) * k;
       for (int s = 0; s < k; ++s) {
-        edge_hidden(h_.row(r * k + s), projected.row(neighbours[s]), projected.row(first + r) + cols_, inner,
-                    cols_);
+        edge_hidden(h_.row(r * k + s), projected.row(neighbours[s]), projected.row(first + r) + cols_, inner, cols_);
       }
     }
   }
@@ -75,8 +72,7 @@ class WeightedEdgeBackward {
       // The scatter's rows and the next group's gather arrive while the products run.
       for (int r = e; r < std::min(count, e + kTileRows); ++r) {
         prefetch_columns(ends.row(neighbours[r]), cols_);
-        if (count + r < last - neighbours)
-          prefetch_columns(edges_.projected.row(neighbours[count + r]), cols_);
+        if (count + r < last - neighbours) prefetch_columns(edges_.projected.row(neighbours[count + r]), cols_);
       }
       each_panel(0, cols_, [&](auto width, int column) {
         constexpr int kVectors = decltype(width)::value;
@@ -89,8 +85,7 @@ class WeightedEdgeBackward {
     for (int i = 0; i < cols_; i += kTileRows) {
       each_panel(i / kColumnStep * kColumnStep, cols_, [&](auto width, int column) {
         constexpr int kVectors = decltype(width)::value;
-        add_outer_products<kVectors>(partial_.gram, i, column, h_.slab(0, count), h_.data + column,
-                                     h_.stride);
+        add_outer_products<kVectors>(partial_.gram, i, column, h_.slab(0, count), h_.data + column, h_.stride);
       });
     }
   }
@@ -102,8 +97,7 @@ class WeightedEdgeBackward {
     const int k = edges_.graph.k;
     for (int c = 0; c < sparse.cols; ++c) {
       Vec weights[kVectors], sums[kVectors] = {};
-      POLDER_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] =
-          load(transposed_.row(c) + column + v * kLanes);
+      POLDER_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] = load(transposed_.row(c) + column + v * kLanes);
       for (int r = 0; r < rows; ++r) {
         const int e = r * k + winner[r * sparse.cols + c];
         const Vec g = splat(sparse.row(r)[c]);
@@ -134,8 +128,7 @@ class WeightedEdgeBackward {
           add_to(end + at, du);
         }
       }
-      POLDER_UNROLL for (int v = 0; v < kVectors; ++v)
-          store(starts.row(first + r) + column + v * kLanes, sums[v]);
+      POLDER_UNROLL for (int v = 0; v < kVectors; ++v) store(starts.row(first + r) + column + v * kLanes, sums[v]);
     }
     POLDER_UNROLL for (int v = 0; v < kVectors; ++v) add_to(partial_.total + column + v * kLanes, total[v]);
   }
@@ -149,8 +142,8 @@ class WeightedEdgeBackward {
   const Matrix h_, dh_;
 };
 
-inline void plain_edge_backward(Matrix ends, Matrix starts, const EdgeGradient& gradient, Graph graph,
-                                int first, int end) {
+inline void plain_edge_backward(Matrix ends, Matrix starts, const EdgeGradient& gradient, Graph graph, int first,
+                                int end) {
   for (int64_t i = first; i < end; ++i) {
     const float* g = gradient.sparse.row(i);
     copy_columns(starts.row(i), g, starts.cols);
@@ -162,8 +155,8 @@ inline void plain_edge_backward(Matrix ends, Matrix starts, const EdgeGradient& 
 
 // A task owns one part of a block and scatters into that part's own copy of R, which is cheaper here than a
 // second visit to each edge through the reverse graph. The copies are then added in order.
-inline void CpuStream::edge_max_backward(Matrix sums, EdgeWeightSums weight_sums,
-                                         const EdgeGradient& gradient, const Edges& edges, ReverseGraph) {
+inline void CpuStream::edge_max_backward(Matrix sums, EdgeWeightSums weight_sums, const EdgeGradient& gradient,
+                                         const Edges& edges, ReverseGraph) {
   const Arena::Scope scope(arena);
   const Blocks blocks = edges.blocks;
   const Matrix weights = edges.weights;
@@ -201,8 +194,7 @@ inline void CpuStream::edge_max_backward(Matrix sums, EdgeWeightSums weight_sums
     for (int i = 0; i < cols; ++i) {
       weight_sums.total[i] = sum.total[i];
       for (int c = 0; c < weights.cols; ++c) weight_sums.sparse.row(i)[c] = sum.transposed.row(c)[i];
-      for (int j = 0; j < cols; ++j)
-        weight_sums.gram.row(i)[j] = sum.gram.row(std::min(i, j))[std::max(i, j)];
+      for (int j = 0; j < cols; ++j) weight_sums.gram.row(i)[j] = sum.gram.row(std::min(i, j))[std::max(i, j)];
     }
   });
 }
@@ -225,8 +217,7 @@ inline void CpuStream::edge_norm_backward(Matrix sums, Matrix projected, Graph g
         }
         POLDER_UNROLL for (int v = 0; v < kVectors; ++v) {
           const int c = column + v * kLanes;
-          const Vec edges = splat(float(count)),
-                    z = fmadd(edges, load(projected.row(i) + half + c), others[v]);
+          const Vec edges = splat(float(count)), z = fmadd(edges, load(projected.row(i) + half + c), others[v]);
           const Vec affine = fmadd(load(norm.tilt + c), z, edges * load(norm.offset + c));
           store(sums.row(i) + half + c, fmadd(load(norm.scale + c), load(sums.row(i) + half + c), affine));
         }

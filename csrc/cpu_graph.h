@@ -27,8 +27,7 @@ inline void CpuStream::edge_features(Matrix out, Matrix in, Graph graph) {
   });
 }
 
-inline void CpuStream::edge_features_backward(Matrix in_gradient, Matrix gradient, Graph graph,
-                                              ReverseGraph reverse) {
+inline void CpuStream::edge_features_backward(Matrix in_gradient, Matrix gradient, Graph graph, ReverseGraph reverse) {
   each_run(graph.rows, kRunRows, [=](int first, int end, int) {
     const int cols = in_gradient.cols;
     for (int i = first; i < end; ++i) {
@@ -58,8 +57,8 @@ inline void CpuStream::interpolate(Matrix out, Matrix in, Graph graph, const flo
   });
 }
 
-inline void CpuStream::interpolate_backward(Matrix in_gradient, Matrix gradient, Graph graph,
-                                            ReverseGraph reverse, const float* shares) {
+inline void CpuStream::interpolate_backward(Matrix in_gradient, Matrix gradient, Graph graph, ReverseGraph reverse,
+                                            const float* shares) {
   each_run(in_gradient.rows, kRunRows, [=](int first, int end, int) {
     for (int j = first; j < end; ++j) {
       std::fill_n(in_gradient.row(j), in_gradient.cols, 0.0f);

@@ -84,8 +84,7 @@ void KdTree::load(Matrix block, int first_row) {
   for (int i = 0; i < point_count; ++i) {
     points[i] = {{}, first_row + i};
     // A NaN would break the ordering that nth_element relies on to stay in range.
-    for (int d = 0; d < block.cols; ++d)
-      points[i].at[d] = std::isfinite(block.row(i)[d]) ? block.row(i)[d] : 0;
+    for (int d = 0; d < block.cols; ++d) points[i].at[d] = std::isfinite(block.row(i)[d]) ? block.row(i)[d] : 0;
   }
 }
 

@@ -6,7 +6,7 @@
 #include "cpu_edge.h"
 #include "cpu_edge_backward.h"
 #include "cpu_graph.h"
-#include "cpu_knn_scan.h"
+#include "cpu_knn_pairs.h"
 #include "cpu_knn_tree.h"
 #include "cpu_rows.h"
 
@@ -17,7 +17,7 @@ inline void CpuStream::knn(Graph out, float* distances, Matrix points, Blocks bl
   if (points.cols <= KdTree::kDims) {
     search_trees(*this, {out, distances}, points, blocks);
   } else {
-    search_scans(*this, {out, distances}, points, blocks);
+    search_many_dimensions(*this, {out, distances}, points, blocks);
   }
 }
 

@@ -25,8 +25,7 @@ class LeafSearch {
   static constexpr int kDims = KdTree::kDims, kPoints = KdTree::kLeafPoints;
 
  public:
-  LeafSearch(const KdTree& tree, int leaf, int k)
-      : tree_(tree), own_(tree.leaves[leaf]), leaf_(leaf), k_(k) {}
+  LeafSearch(const KdTree& tree, int leaf, int k) : tree_(tree), own_(tree.leaves[leaf]), leaf_(leaf), k_(k) {}
 
   void run(Neighbours out) {
     bound();
@@ -47,13 +46,11 @@ class LeafSearch {
     return length(gap);
   }
 
-  // The leaves around this one give each row a first reach. A sample is the nearest of every so many of their
-  // points.
+  // The leaves around this one give each row a first reach. A sample is the nearest of every so many of their points.
   void bound() {
     const int samples = sample_count(k_), window = std::min(kWindow * samples / kPoints, tree_.leaf_count);
     int first = 0, end = tree_.leaf_count;
-    while (end - first > window)
-      (leaf_ < KdTree::middle(first, end) ? end : first) = KdTree::middle(first, end);
+    while (end - first > window) (leaf_ < KdTree::middle(first, end) ? end : first) = KdTree::middle(first, end);
     first = std::min(first, tree_.leaf_count - window);
 
     for (int i = 0; i < kPoints; i += kLanes) {
@@ -110,8 +107,7 @@ class LeafSearch {
       const uint32_t others = ((1u << tree_.points_in(leaf)) - 1) & ~(uint32_t(leaf == leaf_) << i);
       POLDER_UNROLL for (int j = 0; j < kPoints; j += kLanes) {
         const Ints found = distances(tree_.leaves[leaf], j, own_, i);
-        nearest.offer(found, load(tree_.leaves[leaf].rows + j),
-                      lanes_at_most(found, splat(reach_[i])) & others >> j);
+        nearest.offer(found, load(tree_.leaves[leaf].rows + j), lanes_at_most(found, splat(reach_[i])) & others >> j);
       }
       nearest.make_room();
       reach_[i] = std::min(reach_[i], nearest.reach());
@@ -146,8 +142,7 @@ inline void search_trees(CpuStream& stream, Neighbours out, Matrix points, Block
   stream.each_task(int(spans.size()), [&](int s, int) {
     const RowSpan span = spans[s];
     for (int done = 0; done < span.count; done += KdTree::kLeafPoints) {
-      LeafSearch(trees[span.block], (span.first - offsets[span.block] + done) / KdTree::kLeafPoints,
-                 out.graph.k)
+      LeafSearch(trees[span.block], (span.first - offsets[span.block] + done) / KdTree::kLeafPoints, out.graph.k)
           .run(out);
     }
   });

@@ -17,8 +17,7 @@ inline void rank(int32_t* ranks, const int32_t* values, int count) {
     Ints mine[kVectors], below[kVectors] = {};
     POLDER_UNROLL for (int v = 0; v < kVectors; ++v) mine[v] = load(values + first + v * kLanes);
     for (int j = 0; j < count; ++j) {
-      POLDER_UNROLL for (int v = 0; v < kVectors; ++v) below[v] =
-          count_if(mine[v], splat(values[j]), below[v]);
+      POLDER_UNROLL for (int v = 0; v < kVectors; ++v) below[v] = count_if(mine[v], splat(values[j]), below[v]);
     }
     POLDER_UNROLL for (int v = 0; v < kVectors; ++v) store(ranks + first + v * kLanes, below[v]);
   });
@@ -42,9 +41,10 @@ class Nearest {
   static constexpr int32_t kFarthest = 0x7F800000;  // infinity
   static constexpr int kBurst = 16;                 // the most rows on offer between calls to make_room
 
-  void start(int row, int k) {
+  // Rows beyond `reach` will be turned away.
+  void start(int row, int k, int32_t reach = kFarthest) {
     row_ = row, wanted_ = k - 1, count_ = 0;
-    reach_ = wanted_ ? kFarthest : 0, last_row_ = wanted_ ? INT32_MAX : 0;
+    reach_ = wanted_ ? reach : 0, last_row_ = wanted_ ? INT32_MAX : 0;
   }
 
   // No row that is farther than this can be among the nearest.
@@ -77,13 +77,13 @@ class Nearest {
     for (int j = 0; j < count; ++j) sum += ranks[j];
     if (sum != count * (count - 1) / 2) break_ties(ranks);
     for (int j = 0; j < count; ++j) distances[ranks[j]] = distances_[j], rows[ranks[j]] = rows_[j];
-    for (int j = 0; j < kept; j += kLanes)
-      store(distances_ + j, load(distances + j)), store(rows_ + j, load(rows + j));
+    for (int j = 0; j < kept; j += kLanes) store(distances_ + j, load(distances + j)), store(rows_ + j, load(rows + j));
     count_ = kept;
     if (kept == wanted_ && kept) reach_ = distances[kept - 1], last_row_ = rows[kept - 1];
   }
 
-  // After `settle`.
+  // These two are for after `settle`.
+  bool complete() const { return count_ == wanted_; }
   void write(Neighbours out) const {
     const int64_t at = int64_t(row_) * out.graph.k;
     int32_t* index = out.graph.index + at;

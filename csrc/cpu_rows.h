@@ -10,8 +10,7 @@ constexpr int kRunRows = 128;
 // An Activation for one vector of columns.
 struct ColumnActivation {
   POLDER_INLINE ColumnActivation(const Activation& a, int column)
-      : scale(a.scale ? load(a.scale + column) : splat(1.0f)),
-        shift(a.shift ? load(a.shift + column) : Vec{}) {}
+      : scale(a.scale ? load(a.scale + column) : splat(1.0f)), shift(a.shift ? load(a.shift + column) : Vec{}) {}
   POLDER_INLINE Vec operator()(Vec y) const { return fmadd(y, scale, shift); }
   Vec scale, shift;
 };
@@ -44,12 +43,11 @@ void sum_products(CpuStream& stream, double* sums, int rows, int cols, Terms ter
   stream.total(sums, partials);
 }
 
-inline void CpuStream::copy(Direction, void* to, size_t to_pitch, const void* from, size_t from_pitch,
-                            size_t bytes, size_t rows) {
+inline void CpuStream::copy(Direction, void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t bytes,
+                            size_t rows) {
   if (arena.dry() || bytes == 0) return;
   for (size_t r = 0; r < rows; ++r) {
-    std::memcpy(static_cast<char*>(to) + r * to_pitch, static_cast<const char*>(from) + r * from_pitch,
-                bytes);
+    std::memcpy(static_cast<char*>(to) + r * to_pitch, static_cast<const char*>(from) + r * from_pitch, bytes);
   }
 }
 
@@ -65,8 +63,7 @@ inline void CpuStream::block_sums(Matrix out, Matrix in, Blocks blocks) {
   const Matrix partials = scratch(int(spans.size()), in.cols);
   each_task(partials.rows, [&](int s, int) {
     copy_columns(partials.row(s), in.row(spans[s].first), in.cols);
-    for (int r = 1; r < spans[s].count; ++r)
-      add_scaled(partials.row(s), 1, in.row(spans[s].first + r), in.cols);
+    for (int r = 1; r < spans[s].count; ++r) add_scaled(partials.row(s), 1, in.row(spans[s].first + r), in.cols);
   });
   zero(out);
   each_task(1, [&](int, int) {
@@ -91,8 +88,7 @@ inline void CpuStream::activate(Matrix out, Matrix in, const Activation& activat
   });
 }
 
-inline void CpuStream::activate_backward(Matrix gradient, double* sums, Matrix in,
-                                         const Activation& activation) {
+inline void CpuStream::activate_backward(Matrix gradient, double* sums, Matrix in, const Activation& activation) {
   sum_products(*this, sums, in.rows, in.cols, [=](int r, int c, Vec& du, Vec& y) {
     y = load(in.row(r) + c);
     du = load(gradient.row(r) + c);
@@ -117,12 +113,10 @@ inline void CpuStream::norm_backward(Matrix gradient, Matrix y, NormGradient nor
 inline double cross_entropy(float* gradient, const float* logits, int label, const Loss& loss) {
   const float top = *std::max_element(logits, logits + loss.classes);
   const auto target = [&](int c) {
-    return loss.class_weights[c] *
-           (loss.smoothing / float(loss.classes) + (c == label ? 1 - loss.smoothing : 0));
+    return loss.class_weights[c] * (loss.smoothing / float(loss.classes) + (c == label ? 1 - loss.smoothing : 0));
   };
   float sum = 0, target_sum = 0;
-  for (int c = 0; c < loss.classes; ++c)
-    sum += gradient[c] = std::exp(logits[c] - top), target_sum += target(c);
+  for (int c = 0; c < loss.classes; ++c) sum += gradient[c] = std::exp(logits[c] - top), target_sum += target(c);
   const float log_sum = std::log(sum);
   double value = 0;
   for (int c = 0; c < loss.classes; ++c) {

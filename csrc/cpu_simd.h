@@ -14,8 +14,7 @@ typedef float Vec __attribute__((vector_size(POLDER_VECTOR_BYTES)));
 typedef int32_t Ints __attribute__((vector_size(POLDER_VECTOR_BYTES)));
 typedef uint8_t Bytes __attribute__((vector_size(kLanes)));
 
-// Unlike memcpy, a store through these cannot alias pointers and sizes, so the compiler keeps those in
-// registers.
+// Unlike memcpy, a store through these cannot alias pointers and sizes, so the compiler keeps those in registers.
 typedef Vec UnalignedVec __attribute__((aligned(4)));
 typedef Ints UnalignedInts __attribute__((aligned(4)));
 
@@ -54,8 +53,9 @@ POLDER_INLINE Vec leaky(Vec u, Vec slope) { return larger(u, u * slope); }
 // Each target supplies:
 //   kPanelVectors  how many vectors wide a tile of six rows can be and stay in registers
 //   fmadd          a * b + c
-//   add_pairs      c + the dot products of the int16 pairs in the lanes of a and b; kFused needs
-//   has_fused_pairs() lanes_at_most  a bit for each lane in which a <= b sum_lanes
+//   add_pairs      c + the dot products of the int16 pairs in the lanes of a and b; kFused needs has_fused_pairs()
+//   lanes_at_most  a bit for each lane in which a <= b
+//   sum_lanes      the sum of a vector's lanes
 #if POLDER_VECTOR_BYTES == 64
 
 constexpr char kName[] = "avx512";
@@ -69,9 +69,7 @@ POLDER_INLINE Ints add_pairs(Ints a, Ints b, Ints c) {
   asm("vpdpwssd %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
   return c;
 }
-POLDER_INLINE uint32_t lanes_at_most(Ints a, Ints b) {
-  return _mm512_cmple_epi32_mask(__m512i(a), __m512i(b));
-}
+POLDER_INLINE uint32_t lanes_at_most(Ints a, Ints b) { return _mm512_cmple_epi32_mask(__m512i(a), __m512i(b)); }
 POLDER_INLINE float sum_lanes(Vec v) {
   const __m256 half = _mm512_maskz_extractf32x8_ps(0xFF, v, 0) + _mm512_maskz_extractf32x8_ps(0xFF, v, 1);
   __m128 quarter = _mm256_castps256_ps128(half) + _mm256_extractf128_ps(half, 1);

@@ -1,5 +1,4 @@
-// The CPU's table of operations, and how its kernels share out work. The cpu_*.h files beside it hold the
-// bodies.
+// The CPU's table of operations, and how its kernels share out work. The cpu_*.h files beside it hold the bodies.
 #pragma once
 
 #include "cpu_simd.h"
@@ -65,8 +64,16 @@ class CpuStream final : public Stream {
   // Calls body(first, end, task) for each run of `step` rows.
   template <class Body>
   void each_run(int rows, int step, Body body) {
-    each_task(divide_up(rows, step), [&](int task, int) {
-      body(task * step, int(std::min<int64_t>(rows, int64_t(task + 1) * step)), task);
+    each_task(divide_up(rows, step),
+              [&](int task, int) { body(task * step, int(std::min<int64_t>(rows, int64_t(task + 1) * step)), task); });
+  }
+
+  // Calls body(block, first, end, task, worker) for each span, with rows counted from their block's start.
+  template <class Body>
+  void each_span(Blocks blocks, const std::vector<RowSpan>& spans, Body body) {
+    each_task(int(spans.size()), [&](int s, int worker) {
+      const int first = spans[s].first - blocks.host_offsets[spans[s].block];
+      body(spans[s].block, first, first + spans[s].count, s, worker);
     });
   }
 

@@ -11,8 +11,7 @@ constexpr int kPanelColumns = kPanelVectors * kLanes;
 template <int kVectors>
 using Width = std::integral_constant<int, kVectors>;
 
-// Calls body(Width<vectors>, column) for each panel of columns [first, end), which are multiples of
-// kColumnStep.
+// Calls body(Width<vectors>, column) for each panel of columns [first, end), which are multiples of kColumnStep.
 template <class Body>
 POLDER_INLINE void each_panel(int first, int end, Body body) {
   for (; first + kPanelColumns <= end; first += kPanelColumns) body(Width<kPanelVectors>(), first);
@@ -23,12 +22,15 @@ POLDER_INLINE void each_panel(int first, int end, Body body) {
   }
 }
 
-// Six rows of a matrix. Past `end` the last row repeats, so that a short tile runs the same code as a full
-// one.
+// Six rows of a matrix. Past `end` the last row repeats, so that a short tile runs the same code as a full one.
 template <class T>
 struct TileRows {
   POLDER_INLINE TileRows(const T* data, int64_t stride, int first, int end) {
     POLDER_UNROLL for (int r = 0; r < kTileRows; ++r) rows[r] = data + std::min(first + r, end - 1) * stride;
+  }
+  // The rows that picks[first .. end) name.
+  POLDER_INLINE TileRows(const T* data, int64_t stride, const int32_t* picks, int first, int end) {
+    POLDER_UNROLL for (int r = 0; r < kTileRows; ++r) { rows[r] = data + picks[std::min(first + r, end - 1)] * stride; }
   }
   POLDER_INLINE T operator()(int r, int depth) const { return rows[r][depth]; }
   const T* rows[kTileRows];
@@ -98,8 +100,7 @@ class Panels {
     stream.each_run(cols, kPanelColumns, [&](int first, int end, int) {
       float* to = packed_ + int64_t(first) * depth_;
       if (!transposed) {
-        for (int d = 0; d < depth_; ++d)
-          copy_columns(to + d * kPanelColumns, weights.row(d) + first, end - first);
+        for (int d = 0; d < depth_; ++d) copy_columns(to + d * kPanelColumns, weights.row(d) + first, end - first);
         return;
       }
       for (int d = 0; d < depth_; d += kColumnStep) {

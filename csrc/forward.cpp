@@ -12,8 +12,8 @@ std::optional<Arena::Scope> unless_kept(bool kept, Arena& arena) {
 
 }  // namespace
 
-Forward::Forward(Session& session, const std::vector<Layer>& layers, float* packed, Blocks blocks,
-                 Trace* traces, uint32_t dropout_seed)
+Forward::Forward(Session& session, const std::vector<Layer>& layers, float* packed, Blocks blocks, Trace* traces,
+                 uint32_t dropout_seed)
     : session_(session),
       stream_(session.stream()),
       layers_(layers),
@@ -114,8 +114,7 @@ Forward::BlockBias Forward::embed(const Layout& layout, const BlockList& blocks)
   }
   stream_.activate(pooled, largest, normalise(layout.embedding, local.rows));
 
-  Dense share = {session_.matrix(pooled.rows, head.width), pooled,
-                 head.weights(packed_).slab(0, pooled.cols)};
+  Dense share = {session_.matrix(pooled.rows, head.width), pooled, head.weights(packed_).slab(0, pooled.cols)};
   if (!traces_) share.bias = head.bias(packed_);
   stream_.dense(share);
   const int32_t* block_of_row =
@@ -131,8 +130,7 @@ void Forward::perceptron(const Layout& layout, Matrix out, Matrix in, int first,
     const auto scope = unless_kept(traces_, session_.arena());
     Matrix x = in.slab(row, std::min(step, in.rows - row));
     for (int layer = first; layer < end; ++layer) {
-      const Matrix h =
-          layer + 1 == end ? out.slab(row, x.rows) : session_.matrix(x.rows, layers_[layer].width);
+      const Matrix h = layer + 1 == end ? out.slab(row, x.rows) : session_.matrix(x.rows, layers_[layer].width);
       const bool biased = layer == first && bias.block_of_row;
       dense(h, x, layer, biased ? BlockBias{bias.rows, bias.block_of_row + row} : BlockBias{},
             layer + 1 == layout.tail ? layout.shape.dropout : 0);
@@ -174,8 +172,8 @@ Matrix Forward::query_inputs(const Layout& layout, const polder_batch& batch, Ma
   query_graph = {session_.uploaded(batch.query_points, slots), batch.queries, shape.query_neighbours};
   query_shares = session_.uploaded(batch.query_shares, slots);
   const Matrix inputs = session_.matrix(batch.queries, layers_[layout.tail].rows);
-  session_.upload_rows(inputs.columns(point_features.cols, padded(shape.query_features)),
-                       batch.query_features, shape.query_features);
+  session_.upload_rows(inputs.columns(point_features.cols, padded(shape.query_features)), batch.query_features,
+                       shape.query_features);
   session_.lap("copy");
   stream_.interpolate(inputs.columns(0, point_features.cols), point_features, query_graph, query_shares);
   session_.lap("interpolate");

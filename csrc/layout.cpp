@@ -73,11 +73,9 @@ std::vector<float> Layout::fold(const float* parameters, const float* statistics
     std::vector<float> factors(layer.outputs, 1.0f);
     for (int c = 0; layer.normed() && c < layer.outputs; ++c) {
       const float* running = statistics + layer.statistics + c;
-      const double factor =
-          parameters[layer.scale_parameters() + c] / std::sqrt(running[layer.outputs] + kNormEpsilon);
+      const double factor = parameters[layer.scale_parameters() + c] / std::sqrt(running[layer.outputs] + kNormEpsilon);
       factors[c] = float(factor);
-      layer.bias(packed.data()).data[c] =
-          float(parameters[layer.shift_parameters() + c] - running[0] * factor);
+      layer.bias(packed.data()).data[c] = float(parameters[layer.shift_parameters() + c] - running[0] * factor);
     }
     layer.pack(packed.data(), parameters + layer.parameters, factors.data());
   }

@@ -15,10 +15,9 @@ struct Layer : polder_layer {
   // An EdgeConv's first layer, [A; B] over (neighbour - centre, centre), is held as [A | B - A]: two products
   // per point in place of one per edge.
   bool projects = false;
-  std::vector<int>
-      input_rows;           // where each input, or pair of them when it projects, lies among the padded rows
-  int rows = 0, width = 0;  // padded inputs and outputs
-  size_t offset = 0;        // of the weights among the packed floats; a row for the bias follows them
+  std::vector<int> input_rows;  // where each input, or pair of them when it projects, lies among the padded rows
+  int rows = 0, width = 0;      // padded inputs and outputs
+  size_t offset = 0;            // of the weights among the packed floats; a row for the bias follows them
 
   bool normed() const { return statistics >= 0; }
   int cols() const { return projects ? 2 * width : width; }

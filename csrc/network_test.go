@@ -163,3 +163,26 @@ func TestDropoutKeepsItsShare(t *testing.T) {
 		t.Errorf("of %d elements %v are kept, and %v of those under the next seed", rows*cols, kept, keptInBoth)
 	}
 }
+
+// Alone, a large block's embedding is pooled through an int16 shortlist. Among small blocks it is not.
+func TestALargeBlockGivesTheSameLogitsInAnyCompany(t *testing.T) {
+	a := csrc.Thesis(4)
+	a.Head = []int{16}
+	eachInstructionSet(t, func(t *testing.T, device *csrc.Device) {
+		for seed, spread := range []float32{1, 1e-4, 0} {
+			e := newExample(uint64(seed), a, 801, 1, 1)
+			for i := range e.batch.Features {
+				e.batch.Features[i] = 3 + spread*e.batch.Features[i]
+			}
+			network, err := device.NewNetwork(a, e.state)
+			check(t, err)
+			session, together, alone := newSession(t, device, 2), make([]float32, 803*a.Classes), make([]float32, 801*a.Classes)
+			check(t, session.Predict(t.Context(), network, e.batch, together))
+			first := csrc.Batch{Sizes: e.batch.Sizes[:1], Features: e.batch.Features[:801*a.Features]}
+			check(t, session.Predict(t.Context(), network, first, alone))
+			if !slices.Equal(alone, together[:len(alone)]) {
+				t.Errorf("with a spread of %v, the logits differ", spread)
+			}
+		}
+	})
+}

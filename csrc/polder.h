@@ -87,8 +87,8 @@ void polder_close_device(polder_device*);
 double polder_cpu_peak(polder_status*, const char* instruction_set);
 
 int64_t polder_network_bytes(polder_status*, const polder_architecture*);
-polder_network* polder_new_network(polder_status*, polder_device*, const polder_architecture*,
-                                   const float* parameters, const float* statistics);
+polder_network* polder_new_network(polder_status*, polder_device*, const polder_architecture*, const float* parameters,
+                                   const float* statistics);
 void polder_close_network(polder_network*);
 
 polder_session* polder_new_session(polder_status*, polder_device*, int32_t threads);
@@ -105,15 +105,14 @@ void polder_close_session(polder_session*);
 int64_t polder_predict(polder_status*, polder_session*, int32_t dry, const polder_network*, polder_batch,
                        float* logits);
 int64_t polder_gradient(polder_status*, polder_session*, int32_t dry, const polder_architecture*,
-                        const float* parameters, float* statistics, polder_batch, polder_target,
-                        float* gradient, double* loss);
-int64_t polder_knn(polder_status*, polder_session*, int32_t dry, polder_batch, int32_t dim, int32_t k,
-                   int32_t* index, float* distances);
+                        const float* parameters, float* statistics, polder_batch, polder_target, float* gradient,
+                        double* loss);
+int64_t polder_knn(polder_status*, polder_session*, int32_t dry, polder_batch, int32_t dim, int32_t k, int32_t* index,
+                   float* distances);
 int64_t polder_edge_features(polder_status*, polder_session*, int32_t dry, polder_graph, float* out);
 /* Here the graph's `features` are the gradient at the edge features. */
 int64_t polder_edge_features_backward(polder_status*, polder_session*, int32_t dry, polder_graph, float* out);
-int64_t polder_run_edge_conv(polder_status*, polder_session*, int32_t dry, polder_graph, polder_edge_conv,
-                             float* out);
+int64_t polder_run_edge_conv(polder_status*, polder_session*, int32_t dry, polder_graph, polder_edge_conv, float* out);
 
 #ifdef __cplusplus
 }

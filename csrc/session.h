@@ -61,8 +61,7 @@ class Session {
     return arena().peak();
   }
 
-  // Ends a kernel: books the time since the last one to its name, and is the place where work stops when
-  // cancelled.
+  // Ends a kernel: books the time since the last one to its name, and is the place where work stops when cancelled.
   void lap(const char* kernel) {
     if (dry()) return;
     if (stream_->cancelled()) throw Cancelled();

@@ -4,15 +4,7 @@
 namespace polder::suite {
 namespace {
 
-enum DenseOption {
-  kTransposed = 1,
-  kAccumulate = 2,
-  kFull = 4,
-  kBias = 8,
-  kBiasRows = 16,
-  kLeaky = 32,
-  kMoments = 64
-};
+enum DenseOption { kTransposed = 1, kAccumulate = 2, kFull = 4, kBias = 8, kBiasRows = 16, kLeaky = 32, kMoments = 64 };
 
 void check_dense(Device& device, Random& random, int rows, int inputs, int cols, int options) {
   const Table in = random.table(rows, inputs), weights = random.table(inputs, cols);
@@ -37,8 +29,7 @@ void check_dense(Device& device, Random& random, int rows, int inputs, int cols,
     dense.transposed = options & kTransposed;
     dense.accumulate = options & kAccumulate;
     dense.full_precision = options & kFull;
-    dense.out =
-        rig.matrix(held.slab(first, count), dense.accumulate ? Use::kInOut : Use::kOut, 2 * kColumnStep);
+    dense.out = rig.matrix(held.slab(first, count), dense.accumulate ? Use::kInOut : Use::kOut, 2 * kColumnStep);
     dense.in = rig.matrix(in.slab(first, count));
     dense.weights = rig.matrix(dense.transposed ? transposed(weights) : weights);
     dense.slope = slope;
@@ -62,8 +53,7 @@ void check_weight_gradient(Device& device, Random& random, int rows, int inputs,
   Rig rig(device);
   const Matrix out = rig.output(inputs, cols), x = rig.matrix(in), g = rig.matrix(gradient, Use::kIn, 0);
   rig.run([&](Stream& stream) { stream.weight_gradient(out, x, g, full); });
-  expect_close("out", rig.read(out), product(transposed(in), gradient),
-               full ? kFloatBound : device.product_bound);
+  expect_close("out", rig.read(out), product(transposed(in), gradient), full ? kFloatBound : device.product_bound);
 }
 
 void check_dense_max(Device& device, Random& random, const Ints& sizes, int inputs, int cols) {
@@ -79,8 +69,7 @@ void check_dense_max(Device& device, Random& random, const Ints& sizes, int inpu
 
   Rig rig(device);
   const Matrix x = rig.matrix(in), w = rig.matrix(weights);
-  const Matrix trained = rig.output(count, cols), inferred = rig.output(count, cols),
-               alone = rig.output(1, cols);
+  const Matrix trained = rig.output(count, cols), inferred = rig.output(count, cols), alone = rig.output(1, cols);
   int32_t* winner = rig.output<int32_t>(size_t(count) * cols);
   double* moments = rig.output<double>(2 * cols);
   const Ints last_offsets = {0, sizes.back()};
@@ -108,8 +97,7 @@ void check_dense_max_backward(Device& device, Random& random, const Ints& sizes,
   const Table gradient = random.table(count, cols);
   Table want_in = random.table(rows, inputs), want_weights = random.table(inputs, cols);
   Rig rig(device);
-  const Matrix in_gradient = rig.matrix(want_in, Use::kInOut),
-               weight_gradient = rig.matrix(want_weights, Use::kInOut);
+  const Matrix in_gradient = rig.matrix(want_in, Use::kInOut), weight_gradient = rig.matrix(want_weights, Use::kInOut);
   Ints winners;
   for (int b = 0; b < count; b++) {
     for (int c = 0; c < cols; c++) {
@@ -121,8 +109,7 @@ void check_dense_max_backward(Device& device, Random& random, const Ints& sizes,
       }
     }
   }
-  const Matrix g = rig.matrix(gradient), x = rig.matrix(in, Use::kIn, 0),
-               w = rig.matrix(weights, Use::kIn, 0);
+  const Matrix g = rig.matrix(gradient), x = rig.matrix(in, Use::kIn, 0), w = rig.matrix(weights, Use::kIn, 0);
   const int32_t* winner = rig.ints(winners);
   rig.run([&](Stream& stream) { stream.dense_max_backward(in_gradient, weight_gradient, g, winner, x, w); });
   expect_close("in_gradient", rig.read(in_gradient), want_in);
@@ -151,21 +138,20 @@ void add_dense_cases(Cases& cases) {
     cases.add("dense", {p[0], p[1], p[2], p[3]},
               [=](Device& d, Random& r) { check_dense(d, r, p[0], p[1], p[2], p[3]); });
   }
-  const int gradients[][4] = {
-      {1, 16, 16, 0}, {5, 272, 48, 1}, {333, 48, 144, 0}, {333, 64, 64, 1}, {4999, 16, 32, 0}};
+  const int gradients[][4] = {{1, 16, 16, 0}, {5, 272, 48, 1}, {333, 48, 144, 0}, {333, 64, 64, 1}, {4999, 16, 32, 0}};
   for (const auto& p : gradients) {
     cases.add("weight_gradient", {p[0], p[1], p[2], p[3]},
               [=](Device& d, Random& r) { check_weight_gradient(d, r, p[0], p[1], p[2], p[3]); });
   }
   const auto add_pooling = [&](const Ints& sizes, int inputs, int cols) {
-    cases.add("dense_max", {inputs, cols},
-              [=](Device& d, Random& r) { check_dense_max(d, r, sizes, inputs, cols); });
+    cases.add("dense_max", {inputs, cols}, [=](Device& d, Random& r) { check_dense_max(d, r, sizes, inputs, cols); });
     cases.add("dense_max_backward", {inputs, cols},
               [=](Device& d, Random& r) { check_dense_max_backward(d, r, sizes, inputs, cols); });
   };
   add_pooling({1}, 16, 16);
   add_pooling({129, 1, 2, 37}, 192, 144);
   add_pooling({5, 1100, 128, 70}, 48, 32);
+  add_pooling({1500, 90}, 64, 64);
   add_pooling({9, 20}, 16, 1040);
 }
 

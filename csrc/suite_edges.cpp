@@ -10,8 +10,7 @@ struct TestGraph {
   Ints offsets, index, starts, edges;
 
   // With `extra_targets` the graph is one block, whose edges end in another set of rows.
-  TestGraph(Random& random, const Ints& sizes, int k, int extra_targets = 0)
-      : k(k), offsets(offsets_of(sizes)) {
+  TestGraph(Random& random, const Ints& sizes, int k, int extra_targets = 0) : k(k), offsets(offsets_of(sizes)) {
     rows = offsets.back(), targets = rows + extra_targets;
     for (size_t b = 0; b < sizes.size(); b++) {
       const int span = sizes[b] + extra_targets;
@@ -186,8 +185,7 @@ void check_edge_norm_backward(Device& device, Random& random, const EdgeShape& s
   const Matrix sums = rig.matrix(held, Use::kInOut, 0), n = rig.matrix(norm);
   const ReverseGraph reverse = in.graph.reverse(rig);
   rig.run([&](Stream& stream) {
-    stream.edge_norm_backward(sums, in.edges.projected, in.edges.graph, reverse,
-                              {n.row(0), n.row(1), n.row(2)});
+    stream.edge_norm_backward(sums, in.edges.projected, in.edges.graph, reverse, {n.row(0), n.row(1), n.row(2)});
   });
   expect_close("sums", rig.read(sums), want);
 }
@@ -257,8 +255,7 @@ void check_interpolate(Device& device, Random& random, int rows, int k, int extr
 }  // namespace
 
 void add_edge_cases(Cases& cases) {
-  const auto add_graph = [&](const char* name, void (*check)(Device&, Random&, int, int, int), int a, int b,
-                             int c) {
+  const auto add_graph = [&](const char* name, void (*check)(Device&, Random&, int, int, int), int a, int b, int c) {
     cases.add(name, {a, b, c}, [=](Device& device, Random& random) { check(device, random, a, b, c); });
   };
   add_graph("reverse_graph", check_reverse_graph, 1, 1, 0);

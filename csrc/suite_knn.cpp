@@ -33,8 +33,7 @@ struct Neighbours {
   Table distances;
 };
 
-Neighbours search(Device& device, const Table& points, const Ints& offsets, int k, bool aligned,
-                  bool with_distances) {
+Neighbours search(Device& device, const Table& points, const Ints& offsets, int k, bool aligned, bool with_distances) {
   Rig rig(device);
   const Matrix in = aligned ? rig.matrix(points) : rig.matrix(points, Use::kIn, 3, 1);
   const Graph graph{rig.output<int32_t>(size_t(points.rows) * k), points.rows, k};
@@ -76,8 +75,7 @@ void check_row(const Table& points, const Neighbours& found, int i, int first, i
     if (!(got >= want * (1 - rounding) && got <= want * (1 + rounding))) {
       fail("the distance from row %d to %d is %.9g, not %.9g", i, j, got, want);
     }
-    if (s > 1 && (got < before || (got == before && j < last)))
-      fail("row %d is out of order at slot %d", i, s);
+    if (s > 1 && (got < before || (got == before && j < last))) fail("row %d is out of order at slot %d", i, s);
     farthest = want, last = j;
   }
   for (int j = first; j < end && real > 1; j++) {
@@ -99,16 +97,13 @@ void check_knn(Device& device, Random& random, Cloud cloud, int dims, int k, con
   }
 
   const int first = offsets[sizes.size() - 1], rows = sizes.back();
-  const Ints alone =
-      search(device, points.slab(first, rows), {0, rows}, k, !aligned && dims > 3, false).index;
+  const Ints alone = search(device, points.slab(first, rows), {0, rows}, k, !aligned && dims > 3, false).index;
   for (size_t e = 0; e < alone.size(); e++) {
-    if (alone[e] + first != found.index[size_t(first) * k + e])
-      fail("a block's neighbours depend on its batch");
+    if (alone[e] + first != found.index[size_t(first) * k + e]) fail("a block's neighbours depend on its batch");
   }
 }
 
-// Diverged weights can put anything into a search. Its neighbours then mean nothing, but they are still
-// followed.
+// Diverged weights can put anything into a search. Its neighbours then mean nothing, but they are still followed.
 void check_not_finite(Device& device, Random& random, int dims) {
   const int rows = 150, k = 9;
   Table points = random.table(2 * rows, dims);
@@ -128,7 +123,7 @@ void add_knn_cases(Cases& cases) {
   };
   for (int dims : {3, 64}) {
     for (int k : {1, 2, 32, 33, 64}) add("ragged", Cloud::kUniform, dims, k, {1, k + 1, 2, 131, k, 19});
-    add("large", Cloud::kUniform, dims, 20, {dims == 3 ? 2100 : 1090, 35});
+    add("large", Cloud::kUniform, dims, 13, {dims == 3 ? 2100 : 1090, 35});
     add("large k", Cloud::kUniform, dims, 51, {420, 66});
     add("ties", Cloud::kLattice, dims, 25, {290, 41});
     add("duplicates", Cloud::kDuplicates, dims, 15, {270, 23});

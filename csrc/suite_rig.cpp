@@ -22,8 +22,7 @@ Rig::~Rig() {
   for (Buffer& buffer : buffers_) device_.backend.release(buffer.memory);
 }
 
-void* Rig::add(const void* rows_data, Use use, size_t rows, size_t row_bytes, size_t gap_bytes,
-               size_t skew_bytes) {
+void* Rig::add(const void* rows_data, Use use, size_t rows, size_t row_bytes, size_t gap_bytes, size_t skew_bytes) {
   const size_t start = kGuardBytes + skew_bytes, pitch = row_bytes + gap_bytes;
   std::string image(start + rows * pitch + kGuardBytes, kGuard);
   for (size_t r = 0; rows_data && r < rows; r++) {
@@ -40,9 +39,7 @@ Matrix Rig::matrix(const Table& table, Use use, int gap, int skew) {
   return {static_cast<float*>(data), table.rows, table.cols, table.cols + gap};
 }
 
-Matrix Rig::output(int rows, int cols, int gap, int skew) {
-  return matrix(Table(rows, cols), Use::kOut, gap, skew);
-}
+Matrix Rig::output(int rows, int cols, int gap, int skew) { return matrix(Table(rows, cols), Use::kOut, gap, skew); }
 
 const float* Rig::floats(const Table& table) { return matrix(table, Use::kIn, 0).data; }
 
@@ -73,8 +70,7 @@ std::string Rig::unload(Stream& stream, const Buffer& buffer) {
     const size_t at = buffer.start + r * buffer.pitch;
     std::memcpy(&allowed[at], &image[at], buffer.row_bytes);
   }
-  if (image != allowed)
-    fail(buffer.use == Use::kIn ? "an input changed" : "wrote outside an output or scratch");
+  if (image != allowed) fail(buffer.use == Use::kIn ? "an input changed" : "wrote outside an output or scratch");
   return image;
 }
 

@@ -22,7 +22,7 @@ struct Exact {
 inline Exact operator+(Exact a, Exact b) { return {a.value + b.value, a.size + b.size}; }
 inline Exact operator*(Exact a, Exact b) { return {a.value * b.value, a.size * b.size}; }
 
-constexpr double kFloatBound = 1e-5;  // of Exact::size; a TF32 product in place of a float32 one exceeds it
+constexpr double kFloatBound = 1e-5;      // of Exact::size; a TF32 product in place of a float32 one exceeds it
 constexpr double kTf32Bound = 1.0 / 512;  // two factors, each cut to 10 bits
 
 struct Table {
@@ -48,8 +48,7 @@ class Random {
   int below(int bound);
   float real();  // in [-1, 1)
   Table table(int rows, int cols);
-  // Multiples of 1 / steps, on which short sums and products are exact: no rounding can cross a kink or break
-  // a tie.
+  // Multiples of 1 / steps, on which short sums and products are exact: no rounding can cross a kink or break a tie.
   Table grid(int rows, int cols, int steps);
 
  private:
@@ -59,8 +58,7 @@ class Random {
 [[noreturn]] __attribute__((format(printf, 1, 2))) void fail(const char* format, ...);
 void expect_close(const char* what, const Table& got, const Table& want, double bound = kFloatBound);
 void expect_same(const char* what, const Table& got, const Table& want);
-// `got` holds each column's largest value among the candidates and `winner`, if given, the first one that has
-// it.
+// `got` holds each column's largest value among the candidates and `winner`, if given, the first one that has it.
 void expect_maxima(const Table& got, const int32_t* winner, const Table& candidates, double bound);
 
 // Two streams that differ in their thread count.
@@ -93,8 +91,7 @@ class Rig {
   }
 
   // Runs the operation on each stream, in just the scratch that its dry run took, with another poison in
-  // scratch and outputs each time. Fails if the two results differ by a bit, or if an input or a guard
-  // changed.
+  // scratch and outputs each time. Fails if the two results differ by a bit, or if an input or a guard changed.
   void run(const std::function<void(Stream&)>& operation);
 
   Table read(Matrix) const;

@@ -22,8 +22,7 @@ void check_copy(Device& device, Random& random, int rows, int cols) {
   if (received != sent) fail("the copy came back changed");
 }
 
-// Many large uploads from one buffer with no wait between them, which a back end that stages them must keep
-// apart.
+// Many large uploads from one buffer with no wait between them, which a back end that stages them must keep apart.
 void check_queued_copies(Device& device, Random&, int rows, int cols) {
   Rig rig(device);
   int32_t* out = rig.output<int32_t>(size_t(rows) * cols);
@@ -129,8 +128,7 @@ void check_loss(Device& device, Random& random, int rows, int classes, int sprea
     labels[r] = r % 5 == 3 ? -1 : random.below(classes);
     if (labels[r] < 0) continue;
     const auto target = [&](int c) {
-      return scale * weights(0, c).value *
-             ((c == labels[r]) * (1.0 - smoothing) + double(smoothing) / classes);
+      return scale * weights(0, c).value * ((c == labels[r]) * (1.0 - smoothing) + double(smoothing) / classes);
     };
     double partition = 0, targets = 0;
     for (int c = 0; c < classes; c++) partition += std::exp(logits(r, c).value), targets += target(c);
@@ -165,13 +163,9 @@ void add_row_cases(Cases& cases) {
     add("block_sums", check_block_sums, rows, cols);
     add("column_products", check_column_products, rows, cols);
     add("norm_backward", check_norm_backward, rows, cols);
-    add(
-        "activate", [](Device& d, Random& r, int n, int c) { check_activation(d, r, n, c, false); }, rows,
-        cols);
+    add("activate", [](Device& d, Random& r, int n, int c) { check_activation(d, r, n, c, false); }, rows, cols);
   }
-  add(
-      "activate plain", [](Device& d, Random& r, int n, int c) { check_activation(d, r, n, c, true); }, 45,
-      32);
+  add("activate plain", [](Device& d, Random& r, int n, int c) { check_activation(d, r, n, c, true); }, 45, 32);
   cases.add("loss", {1, 2}, [](Device& d, Random& r) { check_loss(d, r, 1, 2, 1, 0); });
   cases.add("loss smoothed", {1301, 4}, [](Device& d, Random& r) { check_loss(d, r, 1301, 4, 4, 0.2f); });
   cases.add("loss wide", {70, 37}, [](Device& d, Random& r) { check_loss(d, r, 70, 37, 128, 0.1f); });

@@ -80,8 +80,7 @@ void expect_close(const char* what, const Table& got, const Table& want, double 
     for (int c = 0; c < want.cols; c++) {
       const double allowed = bound * want(r, c).size;
       if (std::fabs(got(r, c).value - want(r, c).value) <= allowed) continue;
-      fail("%s[%d][%d] is %.9g, not %.9g within %.2g", what, r, c, got(r, c).value, want(r, c).value,
-           allowed);
+      fail("%s[%d][%d] is %.9g, not %.9g within %.2g", what, r, c, got(r, c).value, want(r, c).value, allowed);
     }
   }
 }

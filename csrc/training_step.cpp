@@ -89,8 +89,7 @@ class Backward {
     session_.lap("weight_gradient");
     // Nothing reads a hidden activation after this, so its gradient takes its place. The EdgeConvs' outputs
     // are still needed.
-    const Matrix in_gradient =
-        layer == layout_.head ? session_.matrix(trace.in.rows, trace.in.cols) : trace.in;
+    const Matrix in_gradient = layer == layout_.head ? session_.matrix(trace.in.rows, trace.in.cols) : trace.in;
     pass_back(in_gradient, gradient, weights(layer).slab(first_row, trace.in.cols));
     session_.lap("dense_backward");
     return in_gradient;
@@ -142,8 +141,8 @@ class Backward {
     stream_.weight_gradient(gram, local, local, true);
     stream_.column_products(total, local, local);
     stream_.dense({weight_gradient(layer), gram, share.tilted, false, false, true});
-    stream_.dense_max_backward(local_gradient, weight_gradient(layer), gradient, traces_[layer].winning_row,
-                               local, weights(layer));
+    stream_.dense_max_backward(local_gradient, weight_gradient(layer), gradient, traces_[layer].winning_row, local,
+                               weights(layer));
     session_.lap("dense_max_backward");
   }
 
@@ -165,8 +164,7 @@ class Backward {
       const AffineShare share = affine_share(last, gradient);
       weight_sums.sparse = weight_gradient(last);
       weight_sums.gram = session_.matrix(share.mix.rows, share.mix.cols);
-      stream_.edge_max_backward(sums, weight_sums, {gradient, winner, share.mix, share.shift.data}, edges,
-                                reverse);
+      stream_.edge_max_backward(sums, weight_sums, {gradient, winner, share.mix, share.shift.data}, edges, reverse);
       stream_.dense({weight_sums.sparse, weight_sums.gram, share.tilted, false, true, true});
       stream_.column_products(traces_[first].norm.sums(), sums, edges.projected);
       norm = traces_[first].norm.backward(true);
@@ -207,8 +205,7 @@ double training_step(Session& session, const Layout& layout, const float* parame
   if (!session.dry()) staging.assign(layout.floats, 0.0f);
   for (const Layer& layer : layout.layers) {
     traces.emplace_back(BatchNorm(session, layer, parameters, statistics, gradient));
-    if (!session.dry())
-      layer.pack(staging.data(), parameters + layer.parameters, traces.back().norm.signs().data());
+    if (!session.dry()) layer.pack(staging.data(), parameters + layer.parameters, traces.back().norm.signs().data());
   }
   float* packed = session.uploaded(staging.data(), layout.floats);
   const BlockList blocks(session, batch.sizes, batch.blocks);
@@ -218,8 +215,8 @@ double training_step(Session& session, const Layout& layout, const float* parame
   const Matrix logit_gradient = session.matrix(logits.rows, logits.cols);
   double* total = session.arena().take<double>(1);
   const Loss loss = {session.uploaded(target.labels, logits.rows),
-                     session.uploaded(target.class_weights, layout.classes()), layout.classes(),
-                     target.smoothing, session.dry() ? 0 : loss_scale(target, logits.rows)};
+                     session.uploaded(target.class_weights, layout.classes()), layout.classes(), target.smoothing,
+                     session.dry() ? 0 : loss_scale(target, logits.rows)};
   session.stream().loss(total, logit_gradient, logits, loss);
   session.lap("loss");
 

@@ -1,6 +1,7 @@
 package knn_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -28,7 +29,8 @@ var shapes = map[string]func(r *rand.Rand, i, d int) float64{
 	"duplicates": func(*rand.Rand, int, int) float64 { return 7 },
 }
 
-func TestSearchIsExact(t *testing.T) {
+// eachShape runs the test on each shape, with each instruction set that this processor has.
+func eachShape(t *testing.T, test func(t *testing.T, draw func(random *rand.Rand, rows, dim int) []float32)) {
 	for _, instructionSet := range []string{"", "avx2", "baseline"} {
 		t.Setenv(csrc.InstructionSetVariable, instructionSet)
 		cpu, err := csrc.OpenCPU()
@@ -37,26 +39,58 @@ func TestSearchIsExact(t *testing.T) {
 		}
 		cpu.Close()
 		for name, shape := range shapes {
-			for seed := range uint64(8) {
-				random := rand.New(rand.NewPCG(seed, 0))
-				query := knn.Query{
-					Dim: []int{1, 2, 3, 3, 4, 9, 64, 67}[seed], K: 1 + random.IntN(64),
-					Sizes: []int32{1 + random.Int32N(70), 1 + random.Int32N(400), []int32{1, 4500}[seed&1]},
-				}
-				rows := int(query.Sizes[0] + query.Sizes[1] + query.Sizes[2])
-				for i := range rows * query.Dim {
-					query.Points = append(query.Points, float32(shape(random, i/query.Dim, i%query.Dim)))
-				}
-				result, err := knn.Search(t.Context(), query)
-				for row := 0; row < rows && err == nil; row += 1 + row/8 {
-					err = oracle.CheckNeighbours(query.Points, query.Dim, query.Sizes, row, result.Of(row))
-				}
-				if err != nil {
-					t.Errorf("%v, %s, seed %d: %v", cpu, name, seed, err)
+			t.Run(cpu.Name()+"/"+name, func(t *testing.T) {
+				test(t, func(random *rand.Rand, rows, dim int) (points []float32) {
+					for i := range rows * dim {
+						points = append(points, float32(shape(random, i/dim, i%dim)))
+					}
+					return points
+				})
+			})
+		}
+	}
+}
+
+// In a block of this size a small k scores each pair once, and a large one scans each row.
+func TestFewNeighboursAreTheFirstOfMany(t *testing.T) {
+	eachShape(t, func(t *testing.T, draw func(*rand.Rand, int, int) []float32) {
+		for seed, dim := range []int{5, 21, 64} {
+			random := rand.New(rand.NewPCG(uint64(seed), 1))
+			rows, k := 1030+random.IntN(500), 2+random.IntN(11)
+			points := draw(random, rows, dim)
+			few, errFew := knn.Search(t.Context(), knn.Query{Points: points, Dim: dim, K: k})
+			many, errMany := knn.Search(t.Context(), knn.Query{Points: points, Dim: dim, K: 20})
+			if err := errors.Join(errFew, errMany); err != nil {
+				t.Fatal(err)
+			}
+			for row := range rows {
+				if !slices.Equal(few.Of(row), many.Of(row)[:k]) || !slices.Equal(few.Distances[row*k:][:k], many.Distances[row*20:][:k]) {
+					t.Fatalf("in %d dimensions, row %d has %v and %v", dim, row, few.Of(row), many.Of(row))
 				}
 			}
 		}
-	}
+	})
+}
+
+func TestSearchIsExact(t *testing.T) {
+	eachShape(t, func(t *testing.T, draw func(*rand.Rand, int, int) []float32) {
+		for seed := range uint64(8) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			query := knn.Query{
+				Dim: []int{1, 2, 3, 3, 4, 9, 64, 67}[seed], K: 1 + random.IntN(64),
+				Sizes: []int32{1 + random.Int32N(70), 1 + random.Int32N(400), []int32{1, 4500}[seed&1]},
+			}
+			rows := int(query.Sizes[0] + query.Sizes[1] + query.Sizes[2])
+			query.Points = draw(random, rows, query.Dim)
+			result, err := knn.Search(t.Context(), query)
+			for row := 0; row < rows && err == nil; row += 1 + row/8 {
+				err = oracle.CheckNeighbours(query.Points, query.Dim, query.Sizes, row, result.Of(row))
+			}
+			if err != nil {
+				t.Errorf("seed %d: %v", seed, err)
+			}
+		}
+	})
 }
 
 func TestTiesGoToTheLowerIndex(t *testing.T) {

@@ -39,8 +39,7 @@ std::string explain(cudaError_t error) {
 }
 
 // TF32 runs at 7 to 8 times the float32 rate on the data-centre chips, so three products of it still win
-// there. On the others it runs at once or twice that rate, and they lose. The variable lets a benchmark try
-// both.
+// there. On the others it runs at once or twice that rate, and they lose. The variable lets a benchmark try both.
 Arithmetic float32_arithmetic(const cudaDeviceProp& card) {
   const char* chosen = std::getenv("POLDER_CUDA_FLOAT32");
   bool split = (card.major == 8 && card.minor == 0) || card.major == 9 || card.major == 10;
@@ -63,10 +62,8 @@ DeviceInfo describe(const cudaDeviceProp& card, bool tf32) {
   }
   info.slab_rows = 32768;  // several waves of CTAs on the largest cards
   // CUDA reports neither size, so these are estimates, which the GPU kit checks against NVML. A context is
-  // mostly stack for every thread that the card can hold, and the rest is code. A stream's share is cuBLAS's
-  // workspace.
-  info.context_bytes =
-      int64_t(card.multiProcessorCount) * card.maxThreadsPerMultiProcessor * 1900 + 96 * kMiB;
+  // mostly stack for every thread that the card can hold, and the rest is code. A stream's share is cuBLAS's workspace.
+  info.context_bytes = int64_t(card.multiProcessorCount) * card.maxThreadsPerMultiProcessor * 1900 + 96 * kMiB;
   info.stream_bytes = (card.major >= 9 ? 68 : 12) * kMiB;
   info.tf32 = tf32;
   return info;

@@ -6,8 +6,7 @@
 namespace polder::cuda {
 namespace {
 
-// cuBLAS picks its kernel by shape, and a row's result must not depend on the batch. So it always gets this
-// many.
+// cuBLAS picks its kernel by shape, and a row's result must not depend on the batch. So it always gets this many.
 constexpr int kTileRows = 8192;
 
 void check_blas(cublasStatus_t status) {
@@ -50,18 +49,18 @@ cublasHandle_t Blas::handle(bool full_precision) {
 
 void Blas::multiply(Matrix out, Matrix in, const Dense& dense) {
   const float one = 1, held = dense.accumulate ? 1 : 0;
-  check_blas(cublasSgemm(handle(dense.full_precision), dense.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
-                         CUBLAS_OP_N, out.cols, out.rows, in.cols, &one, dense.weights.data,
-                         dense.weights.stride, in.data, in.stride, &held, out.data, out.stride));
+  check_blas(cublasSgemm(handle(dense.full_precision), dense.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N,
+                         out.cols, out.rows, in.cols, &one, dense.weights.data, dense.weights.stride, in.data,
+                         in.stride, &held, out.data, out.stride));
 }
 
 void Blas::multiply_runs(Matrix parts, Matrix in, Matrix gradient, bool full_precision) {
   const float one = 1, zero = 0;
   const long long run = in.rows / parts.rows;
-  check_blas(cublasSgemmStridedBatched(handle(full_precision), CUBLAS_OP_N, CUBLAS_OP_T, gradient.cols,
-                                       in.cols, int(run), &one, gradient.data, gradient.stride,
-                                       run * gradient.stride, in.data, in.stride, run * in.stride, &zero,
-                                       parts.data, gradient.cols, parts.stride, parts.rows));
+  check_blas(cublasSgemmStridedBatched(handle(full_precision), CUBLAS_OP_N, CUBLAS_OP_T, gradient.cols, in.cols,
+                                       int(run), &one, gradient.data, gradient.stride, run * gradient.stride, in.data,
+                                       in.stride, run * in.stride, &zero, parts.data, gradient.cols, parts.stride,
+                                       parts.rows));
 }
 
 void CudaStream::plain_dense(const Dense& dense) {
@@ -85,17 +84,13 @@ void CudaStream::plain_dense(const Dense& dense) {
 void CudaStream::weight_gradient(Matrix out, Matrix in, Matrix gradient, bool full_precision) {
   const Arena::Scope scope(arena);
   const int tiles = ceil_div(out.rows, 128) * ceil_div(out.cols, 128);
-  const int wanted =
-      std::clamp(2 * queue_.card.multiprocessors / tiles, 1, std::max(ceil_div(in.rows, 256), 1));
+  const int wanted = std::clamp(2 * queue_.card.multiprocessors / tiles, 1, std::max(ceil_div(in.rows, 256), 1));
   const Matrix parts = take_matrix(arena, wanted, out.rows * out.cols);
   if (arena.dry()) return;
   const int run = std::max(ceil_div(ceil_div(in.rows, wanted), 32), 1) * 32;
   const int runs = in.rows / run, whole = runs * run, left = in.rows - whole;
-  if (runs)
-    blas_.multiply_runs(parts.slab(0, runs), in.slab(0, whole), gradient.slab(0, whole), full_precision);
-  if (left)
-    blas_.multiply_runs(parts.slab(runs, 1), in.slab(whole, left), gradient.slab(whole, left),
-                        full_precision);
+  if (runs) blas_.multiply_runs(parts.slab(0, runs), in.slab(0, whole), gradient.slab(0, whole), full_precision);
+  if (left) blas_.multiply_runs(parts.slab(runs, 1), in.slab(whole, left), gradient.slab(whole, left), full_precision);
   add_parts(queue_, out, parts.slab(0, runs + (left > 0)));
 }
 

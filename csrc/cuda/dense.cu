@@ -1,5 +1,4 @@
-// Dense layers with their bias, activation and moments fused in. A row's result never depends on its place in
-// a tile.
+// Dense layers with their bias, activation and moments fused in. A row's result never depends on its place in a tile.
 #include "dense_tile.cuh"
 #include "rows.cuh"
 #include "stream.cuh"
@@ -69,9 +68,8 @@ void CudaStream::dense(const Dense& asked) {
   if (arena.dry()) return;
   with_arithmetic(queue_.card.arithmetic(dense.full_precision), [&](auto arithmetic) {
     constexpr Arithmetic kArithmetic = decltype(arithmetic)::value;
-    queue_.launch<DenseShared<kArithmetic>>(fused_dense<kArithmetic>,
-                                            {tiles * ceil_div(dense.out.cols, kDenseTile)}, kDenseThreads,
-                                            dense, parts);
+    queue_.launch<DenseShared<kArithmetic>>(fused_dense<kArithmetic>, {tiles * ceil_div(dense.out.cols, kDenseTile)},
+                                            kDenseThreads, dense, parts);
   });
   if (dense.moments) add_parts(queue_, dense.moments, parts);
 }

@@ -26,8 +26,7 @@ __global__ void __launch_bounds__(kDenseThreads, residents<DenseShared<kArithmet
     return;
   }
   const int first_row = tile.block_row + tile.first, rows = tile.block_rows - tile.first;
-  const WarpSums sums =
-      dense_tile<kArithmetic>(in.slab(first_row, rows), weights.columns(first_col, cols - first_col));
+  const WarpSums sums = dense_tile<kArithmetic>(in.slab(first_row, rows), weights.columns(first_col, cols - first_col));
 
   auto& table = shared<DenseShared<kArithmetic>>().table;
   const int warp_first = dense_warp_row() * kWarpRows;
@@ -62,8 +61,7 @@ __global__ void __launch_bounds__(kDenseThreads, residents<DenseShared<kArithmet
   float value = -INFINITY, row = 0;
 #pragma unroll
   for (int group = 0; group < ColumnTable<kDenseTile>::kRows; group++) {
-    const float v = table.cells[0][group][threadIdx.x],
-                r = kTraining ? table.cells[1][group][threadIdx.x] : 0;
+    const float v = table.cells[0][group][threadIdx.x], r = kTraining ? table.cells[1][group][threadIdx.x] : 0;
     if (v > value || (v == value && r < row)) value = v, row = r;
   }
   maxima.values.row(index)[col] = value;
@@ -78,8 +76,7 @@ struct PoolTiles {
 
   POLDER_DEVICE void operator()(int block, int col) const {
     const int32_t* offsets = tiles.blocks.offsets;
-    const int first = tiles.first_of(block),
-              count = ceil_div(offsets[block + 1] - offsets[block], kDenseTile);
+    const int first = tiles.first_of(block), count = ceil_div(offsets[block + 1] - offsets[block], kDenseTile);
     float best = -INFINITY;
     int best_tile = first;
 #pragma unroll 8
@@ -129,8 +126,7 @@ struct WeightsFromWinners {
 
 }  // namespace
 
-void CudaStream::dense_max(Matrix out, int32_t* winner, double* moments, Matrix in, Matrix weights,
-                           Blocks blocks) {
+void CudaStream::dense_max(Matrix out, int32_t* winner, double* moments, Matrix in, Matrix weights, Blocks blocks) {
   const Arena::Scope scope(arena);
   const BlockTiles<kDenseTile> tiles = {blocks};
   const int count = tiles.count(), training_count = winner ? count : 0;
@@ -140,22 +136,20 @@ void CudaStream::dense_max(Matrix out, int32_t* winner, double* moments, Matrix 
   if (arena.dry()) return;
   with_arithmetic(queue_.card.arithmetic(), [&](auto arithmetic) {
     constexpr Arithmetic kArithmetic = decltype(arithmetic)::value;
-    queue_.launch<DenseShared<kArithmetic>>(
-        winner ? pooled_dense<kArithmetic, true> : pooled_dense<kArithmetic, false>,
-        {count * ceil_div(out.cols, kDenseTile)}, kDenseThreads, maxima, in, weights, tiles);
+    queue_.launch<DenseShared<kArithmetic>>(winner ? pooled_dense<kArithmetic, true> : pooled_dense<kArithmetic, false>,
+                                            {count * ceil_div(out.cols, kDenseTile)}, kDenseThreads, maxima, in,
+                                            weights, tiles);
   });
   for_each_cell<1>(queue_, out.rows, out.cols, PoolTiles{out, winner, maxima, tiles});
   if (winner) add_parts(queue_, moments, maxima.moments);
 }
 
-void CudaStream::dense_max_backward(Matrix in_gradient, Matrix weight_gradient, Matrix gradient,
-                                    const int32_t* winner, Matrix in, Matrix weights) {
+void CudaStream::dense_max_backward(Matrix in_gradient, Matrix weight_gradient, Matrix gradient, const int32_t* winner,
+                                    Matrix in, Matrix weights) {
   if (arena.dry()) return;
-  queue_.launch(pass_to_winners,
-                {gradient.rows * (gradient.cols / (kRowThreads / 32)), ceil_div(weights.rows, 32)},
+  queue_.launch(pass_to_winners, {gradient.rows * (gradient.cols / (kRowThreads / 32)), ceil_div(weights.rows, 32)},
                 kRowThreads, in_gradient, gradient, winner, weights);
-  for_each_cell<1>(queue_, weights.rows, weights.cols,
-                   WeightsFromWinners{weight_gradient, gradient, in, winner});
+  for_each_cell<1>(queue_, weights.rows, weights.cols, WeightsFromWinners{weight_gradient, gradient, in, winner});
 }
 
 }  // namespace polder::cuda

@@ -11,17 +11,13 @@ union ForwardShared {
   ColumnTable<kWarpCols> table;
 };
 
-// A CTA owns 64 output columns of 32 points. A warp owns 8 of the points and goes through their slots four at
-// a time.
+// A CTA owns 64 output columns of 32 points. A warp owns 8 of the points and goes through their slots four at a time.
 template <Arithmetic kArithmetic, bool kTraining>
 __global__ void __launch_bounds__(kEdgeThreads, residents<ForwardShared>(kTraining ? 2 : 3))
     edge_layer_max(Matrix out, uint8_t* winner, Matrix parts, Edges edges) {
   auto& product = shared<ForwardShared>().product;
-  const int first_col = blockIdx.y * kWarpCols, chunks = ceil_div(edges.weights.rows, kChunk),
-            k = edges.graph.k;
-  const auto load_chunk = [&](WeightChunk& to, int c) {
-    load_weights(to, edges.weights, c * kChunk, first_col);
-  };
+  const int first_col = blockIdx.y * kWarpCols, chunks = ceil_div(edges.weights.rows, kChunk), k = edges.graph.k;
+  const auto load_chunk = [&](WeightChunk& to, int c) { load_weights(to, edges.weights, c * kChunk, first_col); };
   EdgeTile tile = {int(blockIdx.x * kEdgeWarps + warp_index()) * kTilePoints, 0};
   int next = tile.neighbour(edges.graph);
   product.prepare(chunks, load_chunk);
@@ -69,9 +65,8 @@ void CudaStream::edge_layer(Matrix out, uint8_t* winner, double* moments, const 
   if (arena.dry()) return;
   with_arithmetic(queue_.card.arithmetic(), [&](auto arithmetic) {
     constexpr Arithmetic kArithmetic = decltype(arithmetic)::value;
-    queue_.launch<ForwardShared>(
-        winner ? edge_layer_max<kArithmetic, true> : edge_layer_max<kArithmetic, false>, grid, kEdgeThreads,
-        out, winner, parts, edges);
+    queue_.launch<ForwardShared>(winner ? edge_layer_max<kArithmetic, true> : edge_layer_max<kArithmetic, false>, grid,
+                                 kEdgeThreads, out, winner, parts, edges);
   });
   if (winner) add_parts(queue_, moments, parts);
 }

@@ -17,12 +17,10 @@ POLDER_DEVICE void spread_gradient(float* chunk, const EdgeGradient& gradient, E
     const int point = tile.first_point + filled_row(half);
     const bool real = point < sparse.rows && col < sparse.cols;
     const Quad values = real ? load(sparse.row(point) + col) : all(0);
-    const Winners winners =
-        real ? Winners::load(gradient.winner + int64_t(point) * sparse.cols + col) : Winners{};
+    const Winners winners = real ? Winners::load(gradient.winner + int64_t(point) * sparse.cols + col) : Winners{};
 #pragma unroll
     for (int i = 0; i < kTileSlots; i++) {
-      store(chunk + filled_row(2 * i + half) * kStride + filled_col(),
-            winners.share(tile.first_slot + i, values));
+      store(chunk + filled_row(2 * i + half) * kStride + filled_col(), winners.share(tile.first_slot + i, values));
     }
   }
 }
@@ -45,16 +43,14 @@ POLDER_DEVICE uint32_t positive_cells(const float* chunk) {
 // edges. A CTA owns 64 columns of 32 points, and a warp 8 of the points.
 template <Arithmetic kArithmetic>
 __global__ void __launch_bounds__(kEdgeThreads, residents<BackwardProduct>(3))
-    edge_layer_gradient(Matrix du, Matrix own_sums, Matrix transposed_weights, EdgeGradient gradient,
-                        Edges edges) {
+    edge_layer_gradient(Matrix du, Matrix own_sums, Matrix transposed_weights, EdgeGradient gradient, Edges edges) {
   auto& product = shared<BackwardProduct>();
   const int first_col = blockIdx.y * kWarpCols, k = edges.graph.k;
   const int hidden_chunks = ceil_div(du.cols, kChunk);
   const int chunks = hidden_chunks + ceil_div(gradient.sparse.cols, kChunk);
   const auto load_chunk = [&](WeightChunk& to, int c) {
     const bool hidden = c < hidden_chunks;
-    load_weights(to, hidden ? gradient.mix : transposed_weights, (hidden ? c : c - hidden_chunks) * kChunk,
-                 first_col);
+    load_weights(to, hidden ? gradient.mix : transposed_weights, (hidden ? c : c - hidden_chunks) * kChunk, first_col);
   };
   product.prepare(chunks, load_chunk);
 
@@ -84,8 +80,7 @@ __global__ void __launch_bounds__(kEdgeThreads, residents<BackwardProduct>(3))
         if (tile.first_slot + i >= k) continue;
         Quad value = dh.cells[i][n] + offset;
 #pragma unroll
-        for (int j = 0; j < 4; j++)
-          value[j] *= positive[n / 2] >> (8 * i + n % 2 * 4 + j) & 1 ? 1 : edges.inner.slope;
+        for (int j = 0; j < 4; j++) value[j] *= positive[n / 2] >> (8 * i + n % 2 * 4 + j) & 1 ? 1 : edges.inner.slope;
         store(du.row(int64_t(point) * k + tile.first_slot + i) + col, value);
         total[n] = total[n] + value;
       }
@@ -103,8 +98,7 @@ struct GatherEdgeGradients {
   ReverseGraph reverse;
 
   POLDER_DEVICE void operator()(int row, int col) const {
-    store(sums.row(row) + col,
-          sum_incoming<Quad>(reverse, row, [&](int edge) { return load(du.row(edge) + col); }));
+    store(sums.row(row) + col, sum_incoming<Quad>(reverse, row, [&](int edge) { return load(du.row(edge) + col); }));
   }
 };
 
@@ -132,8 +126,7 @@ __global__ void __launch_bounds__(kEdgeThreads, residents<WeightSumTiles>(kSumRe
 
   WarpSums sums;
   float total = 0;
-  for (int point = blockIdx.x * kTilePoints; point < edges.graph.rows;
-       point += parts.total.rows * kTilePoints) {
+  for (int point = blockIdx.x * kTilePoints; point < edges.graph.rows; point += parts.total.rows * kTilePoints) {
     for (EdgeTile tile = {point, 0}; tile.first_slot < edges.graph.k; tile.first_slot += kTileSlots) {
       if (sums_gram) {
         const int neighbour = tile.neighbour(edges.graph);
@@ -163,8 +156,7 @@ __global__ void __launch_bounds__(kEdgeThreads, residents<WeightSumTiles>(kSumRe
   float* part = (sums_gram ? parts.gram : parts.sparse).row(blockIdx.x);
 #pragma unroll
   for (int cell = 0; cell < 16; cell++) {
-    const int row = first_row + half + WarpSums::transposed_row(cell / 4),
-              col = first_col + WarpSums::col(cell % 4);
+    const int row = first_row + half + WarpSums::transposed_row(cell / 4), col = first_col + WarpSums::col(cell % 4);
     if (row < width && col < cols) store(part + row * cols + col, sums.cells[cell / 4][cell % 4]);
   }
   const int col = first_row + half + lane_index();
@@ -180,17 +172,16 @@ void CudaStream::edge_layer_backward(Matrix sums, EdgeWeightSums weight_sums, co
   const int down = ceil_div(width, kWarpCols), patches = down * ceil_div(std::max(width, outputs), kWarpCols);
   const int count =
       std::min(ceil_div(rows, kTilePoints), ceil_div(kSumResidents * queue_.card.multiprocessors, patches));
-  const WeightSumParts parts = {take_matrix(arena, count, width * width),
-                                take_matrix(arena, count, width * outputs), take_matrix(arena, count, width)};
+  const WeightSumParts parts = {take_matrix(arena, count, width * width), take_matrix(arena, count, width * outputs),
+                                take_matrix(arena, count, width)};
   const Matrix du = take_matrix(arena, rows * edges.graph.k, width), weights = transposed(edges.weights);
   if (arena.dry()) return;
   with_arithmetic(queue_.card.arithmetic(), [&](auto arithmetic) {
     constexpr Arithmetic kArithmetic = decltype(arithmetic)::value;
-    queue_.launch<WeightSumTiles>(edge_layer_weight_sums<kArithmetic>, {count, patches}, kEdgeThreads, parts,
-                                  gradient, edges);
-    queue_.launch<BackwardProduct>(edge_layer_gradient<kArithmetic>,
-                                   {ceil_div(rows, kEdgeWarps * kTilePoints), down}, kEdgeThreads, du,
-                                   sums.columns(width, width), weights, gradient, edges);
+    queue_.launch<WeightSumTiles>(edge_layer_weight_sums<kArithmetic>, {count, patches}, kEdgeThreads, parts, gradient,
+                                  edges);
+    queue_.launch<BackwardProduct>(edge_layer_gradient<kArithmetic>, {ceil_div(rows, kEdgeWarps * kTilePoints), down},
+                                   kEdgeThreads, du, sums.columns(width, width), weights, gradient, edges);
   });
   for_each_cell(queue_, rows, width, GatherEdgeGradients{sums, du, reverse});
   add_parts(queue_, weight_sums.gram, parts.gram);

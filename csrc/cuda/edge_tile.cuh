@@ -15,8 +15,7 @@ struct EdgeTile {
 
   // The row that this lane's edge ends in, or -1 where the tile runs past the graph.
   POLDER_DEVICE int neighbour(Graph graph) const {
-    const int point = first_point + lane_index() % kTilePoints,
-              slot = first_slot + lane_index() / kTilePoints;
+    const int point = first_point + lane_index() % kTilePoints, slot = first_slot + lane_index() / kTilePoints;
     return point < graph.rows && slot < graph.k ? graph.index[int64_t(point) * graph.k + slot] : -1;
   }
 };
@@ -28,8 +27,7 @@ POLDER_DEVICE int filled_col() { return 4 * (lane_index() % 8); }
 
 // Fills a chunk with h = inner(P[j] + Q[i]), and with 0 past the graph or the layer's width.
 template <int kStride>
-POLDER_DEVICE void gather_hidden(float* chunk, const Edges& edges, int first_point, int neighbour,
-                                 int first_col) {
+POLDER_DEVICE void gather_hidden(float* chunk, const Edges& edges, int first_point, int neighbour, int first_col) {
   const Matrix projected = edges.projected;
   const int width = projected.cols / 2, col = min(first_col + filled_col(), width - 4);
   const bool inside = first_col + filled_col() < width;

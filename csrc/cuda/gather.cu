@@ -73,9 +73,8 @@ struct EdgeNormBackward {
       return mul_add(tilt, p + load(projected.row(edge / graph.k) + width + col), offset);
     });
     Quad outgoing = all(0);
-    for_each_neighbour(graph, row, [&](int, int j) {
-      outgoing = outgoing + mul_add(tilt, load(projected.row(j) + col) + q, offset);
-    });
+    for_each_neighbour(
+        graph, row, [&](int, int j) { outgoing = outgoing + mul_add(tilt, load(projected.row(j) + col) + q, offset); });
     float* r = sums.row(row) + col;
     store(r, mul_add(scale, load(r), incoming));
     store(r + width, mul_add(scale, load(r + width), outgoing));
@@ -138,8 +137,7 @@ struct InterpolateBackward {
 }  // namespace
 
 void CudaStream::edge_moments(double* moments, Matrix projected, Graph graph) {
-  sum_columns(queue_, arena, moments, graph.rows, projected.cols / 2,
-              ScanEdges<false, true>{projected, graph});
+  sum_columns(queue_, arena, moments, graph.rows, projected.cols / 2, ScanEdges<false, true>{projected, graph});
 }
 
 void CudaStream::edge_max(Matrix out, uint8_t* winner, double* moments, const Edges& edges) {
@@ -170,8 +168,7 @@ void CudaStream::edge_features(Matrix out, Matrix in, Graph graph) {
   if (!arena.dry()) for_each_cell<1>(queue_, out.rows, in.cols, EdgeFeatures{out, in, graph});
 }
 
-void CudaStream::edge_features_backward(Matrix in_gradient, Matrix out_gradient, Graph graph,
-                                        ReverseGraph reverse) {
+void CudaStream::edge_features_backward(Matrix in_gradient, Matrix out_gradient, Graph graph, ReverseGraph reverse) {
   if (arena.dry()) return;
   for_each_cell<1>(queue_, in_gradient.rows, in_gradient.cols,
                    EdgeFeaturesBackward{in_gradient, out_gradient, reverse, graph.k});
@@ -181,8 +178,8 @@ void CudaStream::interpolate(Matrix out, Matrix in, Graph graph, const float* sh
   if (!arena.dry()) for_each_cell(queue_, graph.rows, out.cols, Interpolate{out, in, graph, shares});
 }
 
-void CudaStream::interpolate_backward(Matrix in_gradient, Matrix out_gradient, Graph graph,
-                                      ReverseGraph reverse, const float* shares) {
+void CudaStream::interpolate_backward(Matrix in_gradient, Matrix out_gradient, Graph graph, ReverseGraph reverse,
+                                      const float* shares) {
   if (arena.dry()) return;
   for_each_cell(queue_, in_gradient.rows, in_gradient.cols,
                 InterpolateBackward{in_gradient, out_gradient, reverse, graph.k, shares});

@@ -1,10 +1,8 @@
 // Exact k-NN with no N x N matrix and no heap. A warp holds its queries in registers and sweeps their block
-// twice on tensor cores, scoring each rounded candidate c as q.c - |c|^2 / 2, which is larger for nearer
-// points.
+// twice on tensor cores, scoring each rounded candidate c as q.c - |c|^2 / 2, which is larger for nearer points.
 //
 //  1. The first sweep keeps the best score in each of 64 groups of candidates: one instruction for each pair.
-//  The k-th
-//     best of those bounds the distance of the k-th neighbour.
+//     The k-th best of those bounds the distance of the k-th neighbour.
 //  2. The second lists the candidates within that bound, widened by all that rounding can have done.
 //  3. Float32 distances settle the list, which on most data is a little longer than k.
 #include "knn_panels.cuh"
@@ -74,8 +72,7 @@ struct PanelStream {
   }
 };
 
-// A warp's queries. Lane 4 * g + t sees, for queries g + 8 * r, the candidates 8 * n + 2 * t + e of each
-// panel.
+// A warp's queries. Lane 4 * g + t sees, for queries g + 8 * r, the candidates 8 * n + 2 * t + e of each panel.
 template <int kDims>
 struct Queries {
   static constexpr int kTiles = Search<kDims>::kTiles, kRows = 2 * kTiles;
@@ -90,8 +87,7 @@ struct Queries {
       for (int u = 0; u < kRuns; u++) {
         const Run run = panel.runs[first / 8 + r][u][lane_index()];
 #pragma unroll
-        for (int w = 0; w < kRunWords; w++)
-          words[r / 2][(u * kRunWords + w) / 2][w % 2 * 2 + r % 2] = run.words[w];
+        for (int w = 0; w < kRunWords; w++) words[r / 2][(u * kRunWords + w) / 2][w % 2 * 2 + r % 2] = run.words[w];
       }
     }
   }
@@ -132,8 +128,7 @@ POLDER_DEVICE void raise_to_kth(float (&bounds)[kRows], const float (&values)[kR
     uint32_t counts = 0;  // a byte for each row
 #pragma unroll
     for (int cell = 0; cell < 16 * kRows; cell++) {
-      if (values[cell / 16][cell % 16] < __uint_as_float(below[cell / 16] | bit))
-        counts += 1u << cell / 16 * 8;
+      if (values[cell / 16][cell % 16] < __uint_as_float(below[cell / 16] | bit)) counts += 1u << cell / 16 * 8;
     }
     counts += __shfl_xor_sync(kAllLanes, counts, 1);
     counts += __shfl_xor_sync(kAllLanes, counts, 2);
@@ -145,12 +140,10 @@ POLDER_DEVICE void raise_to_kth(float (&bounds)[kRows], const float (&values)[kR
 }
 
 // The lowest score that a true neighbour can have, when k candidates scored a squared distance under `bound`.
-// Lengths are in the block's scaled units. Each error grows with the query's distance from the block's
-// centre.
+// Lengths are in the block's scaled units. Each error grows with the query's distance from the block's centre.
 template <int kDims>
 POLDER_DEVICE float lowest_score(float bound, float bias, float scale) {
-  // Of a squared distance, relative to the larger squared norm. It allows tensor cores to truncate every
-  // term.
+  // Of a squared distance, relative to the larger squared norm. It allows tensor cores to truncate every term.
   constexpr float kSumError = (1.125f * kDims + 8) * 0x1p-22f * 1.03f;
   constexpr float kHalfError = 0x1p-11f * 1.01f;  // of a point's position, relative to its norm
   const float norm = sqrtf(-2 * bias), reach = norm + sqrtf(bound);
@@ -162,16 +155,14 @@ POLDER_DEVICE float lowest_score(float bound, float bias, float scale) {
   return -(radius * radius + kSumError * (norm + radius) * (norm + radius)) / 2 - bias;
 }
 
-// A CTA owns a tile of queries from one block. At the other widths, a third CTA's share of registers makes
-// them spill.
+// A CTA owns a tile of queries from one block. At the other widths, a third CTA's share of registers makes them spill.
 template <int kDims>
 __global__ void __launch_bounds__(kThreads, residents<Search<kDims>>(kDims == 16 || kDims == 64 ? 3 : 2))
     knn_search(Neighbours out, Prepared<kDims> prepared, BlockTiles<Search<kDims>::kCtaQueries> tiles) {
   constexpr int kQueries = Search<kDims>::kQueries, kRows = Queries<kDims>::kRows;
   const auto tile = tiles[blockIdx.x];
   if (tile.empty()) return;
-  const int panels = ceil_div(tile.block_rows, kPanelRows), k = out.graph.k,
-            parts = k > kMostInOnePart ? 2 : 1;
+  const int panels = ceil_div(tile.block_rows, kPanelRows), k = out.graph.k, parts = k > kMostInOnePart ? 2 : 1;
   const PanelStream<kDims> stream = {prepared.panels + prepared.tiles.first_of(tile.block), panels, parts,
                                      (panels + parts - 1) >> (parts - 1)};
   stream.start();
@@ -192,9 +183,8 @@ __global__ void __launch_bounds__(kThreads, residents<Search<kDims>>(kDims == 16
     for (; step < (part ? panels : stream.lead); step++) {
       const Panel<kDims>& panel = stream.next(step);
       if (idle) continue;
-      queries.score(panel, [&](int r, int n, int e, float score) {
-        best[r][2 * n + e] = fmaxf(best[r][2 * n + e], score);
-      });
+      queries.score(panel,
+                    [&](int r, int n, int e, float score) { best[r][2 * n + e] = fmaxf(best[r][2 * n + e], score); });
     }
 #pragma unroll
     for (int cell = 0; cell < 16 * kRows; cell++) {
@@ -245,9 +235,9 @@ __global__ void __launch_bounds__(kThreads, residents<Search<kDims>>(kDims == 16
       if (due) lists.counts[lane_index()] = 0;
       for (unsigned todo = __ballot_sync(kAllLanes, due); todo; todo &= todo - 1) {
         const int query = __ffs(todo) - 1;
-        const int now = settle<kDims>(out, lists.keys, prepared.exact.data, tile.block_row + first + query,
-                                      lists.candidates[query], __shfl_sync(kAllLanes, count, query),
-                                      __shfl_sync(kAllLanes, held, query));
+        const int now =
+            settle<kDims>(out, lists.keys, prepared.exact.data, tile.block_row + first + query, lists.candidates[query],
+                          __shfl_sync(kAllLanes, count, query), __shfl_sync(kAllLanes, held, query));
         if (lane_index() == query) held = now;
       }
     }

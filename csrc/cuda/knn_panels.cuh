@@ -26,8 +26,7 @@ template <int kDims>
 struct Prepared {
   BlockTiles<kPanelRows> tiles;
   Matrix exact;    // the points as they came, aligned and padded with 0 to kDims columns
-  Matrix surveys;  // kSurveyParts rows for each block: each column's share of the mean, then its largest
-                   // magnitude
+  Matrix surveys;  // kSurveyParts rows a block: each column's share of the mean, then its largest magnitude
   Panel<kDims>* panels;
   float* scales;  // of each block
 };

@@ -23,13 +23,11 @@ POLDER_DEVICE uint64_t neighbour_key(float distance, int row) {
 template <int kDims>
 POLDER_DEVICE void measure(uint64_t* keys, const float* points, int query, const int* candidates, int count) {
   constexpr int kLanes = kDims == 16 ? 4 : 8, kQuads = kDims / (4 * kLanes), kAtOnce = 32 / kLanes;
-  constexpr int kRounds =
-      kQuads <= 2 ? ceil_div(kShortlist / 2, kAtOnce) : 16 / kQuads;  // as registers allow
+  constexpr int kRounds = kQuads <= 2 ? ceil_div(kShortlist / 2, kAtOnce) : 16 / kQuads;  // as registers allow
   points += 4 * (lane_index() % kLanes);
   Quad negated[kQuads];
 #pragma unroll
-  for (int q = 0; q < kQuads; q++)
-    negated[q] = load(points + int64_t(query) * kDims + 4 * kLanes * q) * all(-1);
+  for (int q = 0; q < kQuads; q++) negated[q] = load(points + int64_t(query) * kDims + 4 * kLanes * q) * all(-1);
 
 #pragma unroll 1
   for (int first = 0; first < count; first += kRounds * kAtOnce) {
@@ -61,14 +59,13 @@ POLDER_DEVICE void measure(uint64_t* keys, const float* points, int query, const
 // The warp merges `count` candidates with the `held` neighbours that the query already has in `out`, and
 // returns how many it has then. Every slot is valid afterwards, whatever the points hold.
 template <int kDims>
-POLDER_DEVICE int settle(Neighbours out, uint64_t* keys, const float* points, int query,
-                         const int* candidates, int count, int held) {
+POLDER_DEVICE int settle(Neighbours out, uint64_t* keys, const float* points, int query, const int* candidates,
+                         int count, int held) {
   const int k = out.graph.k, total = count + held;
   int32_t* index = out.graph.index + int64_t(query) * k;
   float* distances = out.distances + int64_t(query) * k;
 #pragma unroll 1
-  for (int s = lane_index(); s < held; s += 32)
-    keys[count + s] = neighbour_key(distances[1 + s], index[1 + s]);
+  for (int s = lane_index(); s < held; s += 32) keys[count + s] = neighbour_key(distances[1 + s], index[1 + s]);
   measure<kDims>(keys, points, query, candidates, count);
   __syncwarp();
 #pragma unroll 1

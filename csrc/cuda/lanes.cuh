@@ -55,16 +55,10 @@ POLDER_DEVICE Quad load_or(const float* optional, int col, float absent) {
   return optional ? load(optional + col) : all(absent);
 }
 
-POLDER_DEVICE void store(float* to, Quad q) {
-  *reinterpret_cast<float4*>(to) = make_float4(q[0], q[1], q[2], q[3]);
-}
+POLDER_DEVICE void store(float* to, Quad q) { *reinterpret_cast<float4*>(to) = make_float4(q[0], q[1], q[2], q[3]); }
 
-POLDER_DEVICE Quad operator+(Quad a, Quad b) {
-  return {{a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]}};
-}
-POLDER_DEVICE Quad operator*(Quad a, Quad b) {
-  return {{a[0] * b[0], a[1] * b[1], a[2] * b[2], a[3] * b[3]}};
-}
+POLDER_DEVICE Quad operator+(Quad a, Quad b) { return {{a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]}}; }
+POLDER_DEVICE Quad operator*(Quad a, Quad b) { return {{a[0] * b[0], a[1] * b[1], a[2] * b[2], a[3] * b[3]}}; }
 
 POLDER_DEVICE Quad mul_add(Quad a, Quad b, Quad c) {
   return {{fmaf(a[0], b[0], c[0]), fmaf(a[1], b[1], c[1]), fmaf(a[2], b[2], c[2]), fmaf(a[3], b[3], c[3])}};
@@ -81,9 +75,7 @@ struct Winners {
   uint32_t bytes;
 
   POLDER_DEVICE void set(int i, int slot) { bytes = (bytes & ~(0xFFu << 8 * i)) | uint32_t(slot) << 8 * i; }
-  POLDER_DEVICE static Winners load(const uint8_t* from) {
-    return {*reinterpret_cast<const uint32_t*>(from)};
-  }
+  POLDER_DEVICE static Winners load(const uint8_t* from) { return {*reinterpret_cast<const uint32_t*>(from)}; }
   POLDER_DEVICE void store(uint8_t* to) const { *reinterpret_cast<uint32_t*>(to) = bytes; }
 
   // `values` where `slot` won, and 0 elsewhere.

@@ -24,12 +24,10 @@ POLDER_DEVICE float row_loss(float* gradient, int cols, const float* logits, int
 }
 
 // A thread owns a row, since classes are few. A warp writes the loss of its rows to one row of `parts`.
-__global__ void __launch_bounds__(kRowThreads)
-    cross_entropy(Matrix parts, Matrix gradient, Matrix logits, Loss loss) {
+__global__ void __launch_bounds__(kRowThreads) cross_entropy(Matrix parts, Matrix gradient, Matrix logits, Loss loss) {
   const int row = blockIdx.x * kRowThreads + threadIdx.x;
   float total = 0;
-  if (row < logits.rows)
-    total = row_loss(gradient.row(row), gradient.cols, logits.row(row), loss.labels[row], loss);
+  if (row < logits.rows) total = row_loss(gradient.row(row), gradient.cols, logits.row(row), loss.labels[row], loss);
 #pragma unroll
   for (int step = 1; step < 32; step *= 2) total += __shfl_xor_sync(kAllLanes, total, step);
   if (lane_index() == 0 && row < logits.rows) store(parts.row(row / 32), all(total));
@@ -41,8 +39,7 @@ void CudaStream::loss(double* total, Matrix gradient, Matrix logits, const Loss&
   const Arena::Scope scope(arena);
   const Matrix parts = take_matrix(arena, ceil_div(logits.rows, 32), 4);
   if (arena.dry()) return;
-  queue_.launch(cross_entropy, {ceil_div(logits.rows, kRowThreads)}, kRowThreads, parts, gradient, logits,
-                loss);
+  queue_.launch(cross_entropy, {ceil_div(logits.rows, kRowThreads)}, kRowThreads, parts, gradient, logits, loss);
   add_parts(queue_, total, parts.columns(0, 1));
 }
 

@@ -1,5 +1,4 @@
-// A warp's 32 x 64 product of two tiles in shared memory, in each arithmetic. All dense and edge layers use
-// it.
+// A warp's 32 x 64 product of two tiles in shared memory, in each arithmetic. All dense and edge layers use it.
 //
 // A tile's stride is its width plus 4 floats, which keeps every read here free of bank conflicts. The tensor
 // cores' columns are shuffled so that each lane both reads and ends up with whole quads.
@@ -44,8 +43,7 @@ struct Fragment {
 };
 
 template <Arithmetic kArithmetic>
-POLDER_DEVICE void add_product(float (&sum)[4], const Fragment<kArithmetic, 4>& a,
-                               const Fragment<kArithmetic, 2>& b) {
+POLDER_DEVICE void add_product(float (&sum)[4], const Fragment<kArithmetic, 4>& a, const Fragment<kArithmetic, 2>& b) {
   if constexpr (kArithmetic == Arithmetic::kTf32) {
     mma_tf32(sum, a.high, b.high);
   } else {
@@ -113,7 +111,8 @@ POLDER_DEVICE void multiply(WarpSums& sums, const float* left, const float* righ
       }
     }
   } else {
-#pragma unroll kTensorUnroll < kArithmetic>
+    [[maybe_unused]] constexpr int kUnroll = kTensorUnroll<kArithmetic>;
+#pragma unroll kUnroll
     for (int depth = 0; depth < kDepth; depth += 8) {
       Quad near, far;
 #pragma unroll
@@ -136,7 +135,8 @@ POLDER_DEVICE void multiply_transposed(WarpSums& sums, const float* left, const 
       plain_step(sums, load(left + depth * kStride), right + depth * kStride);
     }
   } else {
-#pragma unroll kTensorUnroll < kArithmetic>
+    [[maybe_unused]] constexpr int kUnroll = kTensorUnroll<kArithmetic>;
+#pragma unroll kUnroll
     for (int depth = 0; depth < kDepth; depth += 8) {
       const float* a = left + (depth + lane_in_group()) * kStride;
       tensor_step<kArithmetic, kStride>(sums, load(a), load(a + 4 * kStride), right + depth * kStride);

@@ -33,8 +33,7 @@ struct Card {
 template <class Body>
 void with_arithmetic(Arithmetic arithmetic, Body body) {
   if (arithmetic == Arithmetic::kPlain) body(std::integral_constant<Arithmetic, Arithmetic::kPlain>());
-  if (arithmetic == Arithmetic::kSplitTf32)
-    body(std::integral_constant<Arithmetic, Arithmetic::kSplitTf32>());
+  if (arithmetic == Arithmetic::kSplitTf32) body(std::integral_constant<Arithmetic, Arithmetic::kSplitTf32>());
   if (arithmetic == Arithmetic::kTf32) body(std::integral_constant<Arithmetic, Arithmetic::kTf32>());
 }
 

@@ -10,8 +10,7 @@ constexpr int kRowThreads = 256;
 
 // A thread owns kStep neighbouring columns of one row.
 template <int kStep, class Visit>
-__global__ void __launch_bounds__(kRowThreads)
-    visit_cells(Visit visit, int first_row, int rows, unsigned steps) {
+__global__ void __launch_bounds__(kRowThreads) visit_cells(Visit visit, int first_row, int rows, unsigned steps) {
   const unsigned cell = blockIdx.x * kRowThreads + threadIdx.x, row = cell / steps;
   if (row < unsigned(rows)) visit(first_row + int(row), int(cell - row * steps) * kStep);
 }
@@ -22,8 +21,8 @@ void for_each_cell(const Queue& queue, int rows, int cols, Visit visit) {
   const int steps = cols / kStep, most = INT32_MAX / std::max(steps, 1);
   for (int first = 0, count = 0; first < rows; first += count) {
     count = std::min(most, rows - first);
-    queue.launch(visit_cells<kStep, Visit>, {ceil_div(int64_t(count) * steps, kRowThreads)}, kRowThreads,
-                 visit, first, count, unsigned(steps));
+    queue.launch(visit_cells<kStep, Visit>, {ceil_div(int64_t(count) * steps, kRowThreads)}, kRowThreads, visit, first,
+                 count, unsigned(steps));
   }
 }
 
@@ -31,8 +30,7 @@ void for_each_cell(const Queue& queue, int rows, int cols, Visit visit) {
 void add_parts(const Queue&, double* sums, Matrix parts);
 void add_parts(const Queue&, Matrix sums, Matrix parts);
 
-// Adds `mine` over the CTA's threads that have the same threadIdx.x % kQuads. The first kQuads get the
-// results.
+// Adds `mine` over the CTA's threads that have the same threadIdx.x % kQuads. The first kQuads get the results.
 template <int kQuads>
 POLDER_DEVICE Quad add_across_rows(float* table, Quad mine) {
   store(table + 4 * threadIdx.x, mine);
@@ -73,8 +71,7 @@ void sum_columns(const Queue& queue, Arena& arena, double* sums, int rows, int c
   const Arena::Scope scope(arena);
   const Matrix parts = take_matrix(arena, ceil_div(rows, kSumRows), 2 * cols);
   if (arena.dry()) return;
-  queue.launch<SumTables>(sum_cells<Add>, {parts.rows, ceil_div(cols, 4 * kSumQuads)}, kRowThreads, add,
-                          parts, rows);
+  queue.launch<SumTables>(sum_cells<Add>, {parts.rows, ceil_div(cols, 4 * kSumQuads)}, kRowThreads, add, parts, rows);
   add_parts(queue, sums, parts);
 }
 

@@ -22,14 +22,13 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-void copy_on_device(const Queue& queue, Runs device, char* staged, size_t first, size_t bytes,
-                    bool to_device) {
+void copy_on_device(const Queue& queue, Runs device, char* staged, size_t first, size_t bytes, bool to_device) {
   const auto copy_as = [&](auto word) {
     using Word = decltype(word);
     if ((reinterpret_cast<uintptr_t>(device.data) | device.pitch | device.bytes) % sizeof(Word)) return false;
     const int words = int(bytes / sizeof(Word));
-    queue.launch(copy_words<Word>, {ceil_div(words, kThreads)}, kThreads, device,
-                 reinterpret_cast<Word*>(staged), first, words, to_device);
+    queue.launch(copy_words<Word>, {ceil_div(words, kThreads)}, kThreads, device, reinterpret_cast<Word*>(staged),
+                 first, words, to_device);
     return true;
   };
   if (!copy_as(uint4()) && !copy_as(uint32_t())) copy_as(uint8_t());
@@ -104,8 +103,8 @@ void Staging::to_host(Runs to, Runs from) {
   drain();
 }
 
-void CudaStream::copy(Direction direction, void* to, size_t to_pitch, const void* from, size_t from_pitch,
-                      size_t bytes, size_t rows) {
+void CudaStream::copy(Direction direction, void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t bytes,
+                      size_t rows) {
   if (arena.dry()) return;
   const Runs target = {static_cast<char*>(to), to_pitch, bytes, rows};
   const Runs source = {static_cast<char*>(const_cast<void*>(from)), from_pitch, bytes, rows};

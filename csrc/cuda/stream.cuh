@@ -29,20 +29,18 @@ class CudaStream final : public Stream {
   void norm_backward(Matrix gradient, Matrix y, NormGradient) override;
 
   void dense_max(Matrix out, int32_t* winner, double* moments, Matrix in, Matrix weights, Blocks) override;
-  void dense_max_backward(Matrix in_gradient, Matrix weight_gradient, Matrix gradient, const int32_t* winner,
-                          Matrix in, Matrix weights) override;
+  void dense_max_backward(Matrix in_gradient, Matrix weight_gradient, Matrix gradient, const int32_t* winner, Matrix in,
+                          Matrix weights) override;
 
   void edge_moments(double* moments, Matrix projected, Graph) override;
   void edge_max(Matrix out, uint8_t* winner, double* moments, const Edges&) override;
-  void edge_max_backward(Matrix sums, EdgeWeightSums, const EdgeGradient&, const Edges&,
-                         ReverseGraph) override;
+  void edge_max_backward(Matrix sums, EdgeWeightSums, const EdgeGradient&, const Edges&, ReverseGraph) override;
   void edge_norm_backward(Matrix sums, Matrix projected, Graph, ReverseGraph, NormGradient) override;
 
   void edge_features(Matrix out, Matrix in, Graph) override;
   void edge_features_backward(Matrix in_gradient, Matrix out_gradient, Graph, ReverseGraph) override;
   void interpolate(Matrix out, Matrix in, Graph, const float* shares) override;
-  void interpolate_backward(Matrix in_gradient, Matrix out_gradient, Graph, ReverseGraph,
-                            const float* shares) override;
+  void interpolate_backward(Matrix in_gradient, Matrix out_gradient, Graph, ReverseGraph, const float* shares) override;
 
   void loss(double* total, Matrix gradient, Matrix logits, const Loss&) override;
 

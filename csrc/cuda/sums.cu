@@ -14,8 +14,7 @@ struct PartTable {
 // A CTA owns 16 columns of `parts`, and a thread every 64th row of four of them.
 __global__ void __launch_bounds__(kRowThreads) add_many_parts(double* doubles, Matrix floats, Matrix parts) {
   auto& table = shared<PartTable>().sums;
-  const int quad = 4 * (threadIdx.x % kPartQuads), first = blockIdx.x * kPartCols,
-            lane = threadIdx.x / kPartQuads;
+  const int quad = 4 * (threadIdx.x % kPartQuads), first = blockIdx.x * kPartCols, lane = threadIdx.x / kPartQuads;
   double sums[4] = {};
 #pragma unroll 8
   for (int part = first + quad < parts.cols ? lane : parts.rows; part < parts.rows; part += kPartLanes) {
@@ -53,8 +52,7 @@ struct AddFewParts {
 
 // A CTA owns 16 columns of one block.
 __global__ void __launch_bounds__(kRowThreads) sum_blocks(Matrix out, Matrix in, Blocks blocks) {
-  const int col = blockIdx.y * kPartCols + 4 * (threadIdx.x % kPartQuads),
-            end = blocks.offsets[blockIdx.x + 1];
+  const int col = blockIdx.y * kPartCols + 4 * (threadIdx.x % kPartQuads), end = blocks.offsets[blockIdx.x + 1];
   Quad sum = all(0);
 #pragma unroll 8
   for (int row = blocks.offsets[blockIdx.x] + threadIdx.x / kPartQuads; row < end; row += kPartLanes) {
@@ -77,15 +75,13 @@ struct ColumnProducts {
 }  // namespace
 
 void add_parts(const Queue& queue, double* sums, Matrix parts) {
-  queue.launch<PartTable>(add_many_parts, {ceil_div(parts.cols, kPartCols)}, kRowThreads, sums, Matrix(),
-                          parts);
+  queue.launch<PartTable>(add_many_parts, {ceil_div(parts.cols, kPartCols)}, kRowThreads, sums, Matrix(), parts);
 }
 
 void add_parts(const Queue& queue, Matrix sums, Matrix parts) {
-  if (parts.rows <= kPartLanes)
-    return for_each_cell<1>(queue, sums.rows, sums.cols, AddFewParts{sums, parts});
-  queue.launch<PartTable>(add_many_parts, {ceil_div(parts.cols, kPartCols)}, kRowThreads,
-                          static_cast<double*>(nullptr), sums, parts);
+  if (parts.rows <= kPartLanes) return for_each_cell<1>(queue, sums.rows, sums.cols, AddFewParts{sums, parts});
+  queue.launch<PartTable>(add_many_parts, {ceil_div(parts.cols, kPartCols)}, kRowThreads, static_cast<double*>(nullptr),
+                          sums, parts);
 }
 
 void CudaStream::block_sums(Matrix out, Matrix in, Blocks blocks) {

@@ -1,5 +1,4 @@
-// The stand-in runtime's card and its memory. Settings are read at each call, so that a test can change them
-// mid-run.
+// The stand-in runtime's card and its memory. Settings are read at each call, so that a test can change them mid-run.
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -42,9 +41,7 @@ cudaError_t cudaGetDeviceCount(int* count) {
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* card, int device) {
   const int capability = int(setting("POLDER_SIMT_CAPABILITY", 86));
-  *card = {
-      "SIMT runner", {}, capability / 10, capability % 10, int(setting("POLDER_SIMT_MULTIPROCESSORS", 4)),
-      1024};
+  *card = {"SIMT runner", {}, capability / 10, capability % 10, int(setting("POLDER_SIMT_MULTIPROCESSORS", 4)), 1024};
   const char* uuid = std::getenv("POLDER_SIMT_UUID");
   const char* at = uuid && *uuid ? uuid + std::strcspn(uuid, "-") : "";
   for (char& byte : card->uuid.bytes) {

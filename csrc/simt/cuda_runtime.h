@@ -1,5 +1,4 @@
-// A stand-in for the part of the CUDA runtime that Polder uses. docs/gpu.md lists the variables that shape
-// its card.
+// A stand-in for the part of the CUDA runtime that Polder uses. docs/gpu.md lists the variables that shape its card.
 #pragma once
 
 #include <tuple>

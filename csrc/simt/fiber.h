@@ -59,8 +59,7 @@ class Fiber {
   }
 
  private:
-  static constexpr size_t kStackBytes = 129
-                                        << 12;  // an odd number of pages, to spread the stacks over the cache
+  static constexpr size_t kStackBytes = 129 << 12;  // an odd number of pages, to spread the stacks over the cache
   static constexpr unsigned kNoSync = 1;
 
   __attribute__((noinline)) void enter() {

@@ -55,13 +55,11 @@ void multiply(Operands* const lanes[32]) {
     }
   }
   for (int lane = 0; lane < 32; lane++) {
-    for (int w = 0; w < 4; w++)
-      lanes[lane]->out[w] = truncated(sums[lane / 4 + w / 2 * 8][lane % 4 * 2 + w % 2]);
+    for (int w = 0; w < 4; w++) lanes[lane]->out[w] = truncated(sums[lane / 4 + w / 2 * 8][lane % 4 * 2 + w % 2]);
   }
 }
 
-void meet_to_multiply(Instruction instruction, float (&sum)[4], const uint32_t (&a)[4],
-                      const uint32_t (&b)[2]) {
+void meet_to_multiply(Instruction instruction, float (&sum)[4], const uint32_t (&a)[4], const uint32_t (&b)[2]) {
   Operands operands = {{a[0], a[1], a[2], a[3], b[0], b[1]}, {}};
   for (int w = 0; w < 4; w++) operands.in[6 + w] = __float_as_uint(sum[w]);
   meet_warp(instruction, operands);

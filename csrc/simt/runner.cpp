@@ -36,8 +36,7 @@ struct Thread {
   Position position;
   Stop stop;
   Operands* operands = nullptr;
-  // Barriers alternate between two addresses, or a late thread would acquire what an early one did after the
-  // barrier.
+  // Barriers alternate between two addresses, or a late thread would acquire what an early one did after the barrier.
   unsigned cta_phase = 0, warp_phase = 0;
   struct Copy {
     void* to;
@@ -78,8 +77,7 @@ void thread_main() {
 bool skipped(const char* file, int line) {
   static const char* const site = std::getenv("POLDER_SIMT_SKIP_BARRIER");
   if (!site) return false;
-  const char *colon = std::strchr(site, ':'), *slash = std::strrchr(file, '/'),
-             *name = slash ? slash + 1 : file;
+  const char *colon = std::strchr(site, ':'), *slash = std::strrchr(file, '/'), *name = slash ? slash + 1 : file;
   return colon && std::atoi(colon + 1) == line && std::strncmp(site, name, colon - site) == 0;
 }
 
@@ -104,12 +102,10 @@ const char* run_warp(Runner& r, std::unique_ptr<Thread>* lanes, bool reversed) {
 const char* run_cta(Runner& r, int warps, bool reversed) {
   for (;;) {
     for (int i = 0; i < warps; i++) {
-      if (const char* failure = run_warp(r, &r.threads[32 * (reversed ? warps - 1 - i : i)], reversed))
-        return failure;
+      if (const char* failure = run_warp(r, &r.threads[32 * (reversed ? warps - 1 - i : i)], reversed)) return failure;
     }
     for (int warp = 1; warp < warps; warp++) {
-      if (r.threads[32 * warp]->stop != r.threads[0]->stop)
-        return "the warps of a CTA wait at different places";
+      if (r.threads[32 * warp]->stop != r.threads[0]->stop) return "the warps of a CTA wait at different places";
     }
     if (r.threads[0]->stop.on == Waiting::kEnd) return nullptr;
   }
@@ -172,8 +168,7 @@ void meet_warp(Instruction instruction, Operands& operands) {
 void start_copy(void* to, const void* from) {
   alignas(16) static const uint64_t kPoison[2] = {~uint64_t(0), ~uint64_t(0)};
   Thread& thread = *runner->current;
-  if ((reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from)) % 16 ||
-      thread.copy_count == kMostCopies) {
+  if ((reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from)) % 16 || thread.copy_count == kMostCopies) {
     runner->failure = "an asynchronous copy is misaligned, or too many are in flight";
     return;
   }

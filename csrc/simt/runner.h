@@ -1,8 +1,7 @@
 // Runs a CUDA kernel on the calling thread, with one fiber for each of a CTA's threads.
 //
 // The schedule is as unkind as the hardware may be: each lane runs until it must meet its warp, and each warp
-// until it must meet its CTA. Shared memory starts poisoned, and asynchronous copies land as late as they
-// may.
+// until it must meet its CTA. Shared memory starts poisoned, and asynchronous copies land as late as they may.
 #pragma once
 
 #include <cstddef>
@@ -43,8 +42,7 @@ void sync_warp(const char* file, int line);
 struct Operands {
   uint32_t in[10], out[4];
 };
-// Waits for all 32 lanes, then does `instruction` once for them all. Like the hardware's, it orders no
-// memory.
+// Waits for all 32 lanes, then does `instruction` once for them all. Like the hardware's, it orders no memory.
 using Instruction = void (*)(Operands* const lanes[32]);
 void meet_warp(Instruction, Operands&);
 

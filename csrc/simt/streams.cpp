@@ -44,9 +44,7 @@ cudaError_t CUstream_st::run(uint64_t count) {
 
 namespace polder::simt {
 
-void copy_16_bytes(void* to, const void* from) {
-  *static_cast<uint4*>(to) = *static_cast<const uint4*>(from);
-}
+void copy_16_bytes(void* to, const void* from) { *static_cast<uint4*>(to) = *static_cast<const uint4*>(from); }
 
 void finish_all_streams() {
   std::unique_lock guard(registry_lock);
