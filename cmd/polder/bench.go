@@ -15,9 +15,9 @@ func init() { register(benchCommand) }
 
 func benchCommand() *cli.Command {
 	return &cli.Command{
-		Name:        "bench",
-		Usage:       "check and time one job",
-		UsageText:   "polder bench " + strings.Join(bench.Jobs, "|") + " [FLAG...]",
+		Name:      "bench",
+		Usage:     "check and time one job",
+		UsageText: "polder bench " + strings.Join(bench.Jobs, "|") + " [FLAG...]",
 		Description: "infer and train time the thesis's network, with copies to and from the device and the Adam step.\n" +
 			"classify times the bundled model from file to file.",
 		Flags: append([]cli.Flag{

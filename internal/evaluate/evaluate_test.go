@@ -130,6 +130,7 @@ func TestBadMatricesNameTheCause(t *testing.T) {
 		"a,b\n1,2\n3,-4\n":              `line 3: "-4"`,
 		"a,b\n0.9,0.1\n0.2,0.8\n":       `"0.9" is not a count`,
 		"a,b,c\n#N/A,2,3\n4,5,6\n7,8,9": `line 2: "#N/A"`,
+		",a,b\na,n/a,2\nb,3,4\n":        `line 2: "n/a"`,
 		"a,a\n1,2\n3,4\n":               "name of its own",
 		",a,b\na,1,2\nc,3,4\n":          `"c"`,
 		"a,b\n0,0\n0,0\n":               "every count is 0",

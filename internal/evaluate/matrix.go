@@ -74,8 +74,16 @@ func splitMatrix(t *table.Table) (header table.Row, body []table.Row, err error)
 	if start < 0 {
 		return header, nil, fmt.Errorf("%s: there are no rows of counts; a confusion matrix is a header row of class names, then a row for each true class", t.Name)
 	}
+	// Of two classes, a row with one bad count has only one number.
+	width := len(t.Rows[start].Cells)
+	spoiled := func(row table.Row) bool {
+		return width <= 3 && len(row.Cells) == width && slices.ContainsFunc(row.Cells, isNumber)
+	}
+	if start > 1 && spoiled(t.Rows[start-1]) && len(t.Rows[start-2].Cells) == width {
+		start--
+	}
 	for _, row := range t.Rows[start:] {
-		if hasCounts(row) && !isSummary(row.Cells[firstFilled(row)]) {
+		if (hasCounts(row) || spoiled(row) && len(body) == 0) && !isSummary(row.Cells[firstFilled(row)]) {
 			body = append(body, row)
 		}
 	}
