@@ -45,6 +45,8 @@ type Block struct {
 	ends, members []int32
 	entries       []sortEntry
 	traits        []voxelTraits
+	twins         []int32
+	groups        [4]twinGroup
 }
 
 // Prepare thins a window, which has at least one point in its core, and computes Features.

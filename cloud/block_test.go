@@ -191,3 +191,43 @@ func TestErosionMatchesItsDefinition(t *testing.T) {
 		}
 	})
 }
+
+func TestTwinsAreCloseAndOfOneKind(t *testing.T) {
+	points := scan(8, 6, 80, house)
+	for i := range points {
+		points[i].Z, points[i].Echo = points[i].Z+int32(i%50), 0x11+uint8(i%7/6)
+	}
+	b := prepared(t, testPreparation, points)
+	twins, speakers := b.Twins(), 0
+	for row, twin := range twins {
+		p, q := b.Point(int32(row)), b.Point(twin)
+		if v := p.from(q); max(abs(v.x), abs(v.y)) >= 0.5 || abs(v.z) > 0.0301 || p.Echo != q.Echo || twins[twin] != twin {
+			t.Fatalf("%+v takes the result of %+v", p, q)
+		}
+		if int(twin) == row {
+			speakers++
+		}
+	}
+	if speakers > len(points)/2 {
+		t.Errorf("%d of %d points speak for themselves", speakers, len(points))
+	}
+}
+
+func TestARoofInTheCornerOfAFileStandsOut(t *testing.T) {
+	b := prepared(t, testPreparation, scan(9, 20, 3, func(x, y float64) float64 { return house(x-16, y-16) }))
+	if roof, street := featuresNear(b, 17, 17)[terrainSighted], featuresNear(b, -17, -17)[terrainSighted]; roof != coarse(6000) || street != 0 {
+		t.Errorf("the input is %v on the roof and %v on the street", roof, street)
+	}
+}
+
+func TestSortEight(t *testing.T) {
+	for bits := range int32(256) { // a network that sorts all zeros and ones sorts everything
+		var v [8]int32
+		for i := range v {
+			v[i] = bits >> i & 1
+		}
+		if sortEight(&v); !slices.IsSorted(v[:]) {
+			t.Fatalf("got %v", v)
+		}
+	}
+}

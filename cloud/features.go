@@ -1,6 +1,9 @@
 package cloud
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // The layout of the local inputs. Stored models depend on it and on every constant behind it, so a change to any
 // needs a new name among the Inputs.
@@ -16,7 +19,7 @@ const (
 	// A thinned point has its coordinates, its own inputs, and then these.
 	thinnedOwn       = 3
 	thinnedTerrain   = thinnedOwn + ownFeatures
-	thinnedShape     = thinnedTerrain + 20
+	thinnedShape     = thinnedTerrain + 22
 	thinnedIntensity = thinnedShape + 12
 	thinnedReturns   = thinnedIntensity + 4
 	thinnedSegments  = thinnedReturns + 4
@@ -26,6 +29,7 @@ const (
 	terrainOpened  = thinnedTerrain + 5
 	terrainStepped = thinnedTerrain + 10
 	terrainVoid    = thinnedTerrain + 16
+	terrainSighted = thinnedTerrain + 20
 
 	// QueryFeatures is the number of inputs of a query: its own, and how it lies to its thinned neighbours.
 	QueryFeatures = ownFeatures + 7
@@ -107,30 +111,26 @@ func (b *Block) fillSurface(f *[ownColumn]float32, p Packed, half, whole int) {
 		*f = [ownColumn]float32{-1, -1, -1, -1, -1, -1, -1, -1, -1, -1}
 		return
 	}
-	f[0], f[1], f[2] = fine(p.Z-s.halfLow[half].Z), fine(p.Z-s.low[whole]), fine(p.Z-s.eroded[whole])
+	f[0], f[1], f[2] = fine(p.Z-s.halfLow[half].Z), fine(p.Z-s.low[whole]), fine(p.Z-s.eroded[0][whole])
 	f[3], f[4] = fine(p.Z-s.opened[0][whole]), fine(p.Z-s.opened[1][whole])
 	offset, planes := p.from(s.lowPoint[whole]), &s.planes[whole]
 	f[5], f[6] = squash(planes[0].above(offset)*40), squash(planes[1].above(offset)*40)
 
 	// Ground filters judge a point by its angle to the ground beside it; these three let the network do so.
-	var steepest, rise, count, highest int64
-	run := int64(1)
+	// Masks stand in for branches, and the slopes' bits are compared as integers, which is right for those above 0.
+	var steepest, rise, count, highest int32
 	for dy := -1; dy <= 1; dy++ {
 		for _, q := range s.halfLow[half+dy*s.halves.width-1:][:3] {
-			if q.Z == noHeight {
-				continue
-			}
-			dx, dy, dz := int64(p.X-q.X), int64(p.Y-q.Y), int64(p.Z-q.Z)
+			present := (q.Z - noHeight) >> 31
+			dx, dy, dz := p.X-q.X, p.Y-q.Y, (p.Z-q.Z)&present
 			dx, dy = max(dx, -dx), max(dy, -dy)
-			if distance := max(dx, dy) + min(dx, dy)/2 + 100; dz*run > steepest*distance {
-				steepest, run = dz, distance
-			}
-			rise, count, highest = rise+max(-400, min(400, dz)), count+1, max(highest, dz)
+			steepest = max(steepest, int32(math.Float32bits(float32(dz)/float32(max(dx, dy)+min(dx, dy)>>1+100))))
+			rise, count, highest = rise+max(-400, min(400, dz)), count-present, max(highest, dz)
 		}
 	}
-	f[7] = squash(float32(steepest) / float32(run) * 10)
+	f[7] = squash(math.Float32frombits(uint32(steepest)) * 10)
 	f[8] = squash(float32(rise) / float32(count*20))
-	f[9] = fine(int32(highest))
+	f[9] = fine(highest)
 	f[10] = squash(planes[1].roughness * 100)
 	f[11] = squash(root(planes[1].slopeX*planes[1].slopeX+planes[1].slopeY*planes[1].slopeY) * 50)
 }
@@ -175,14 +175,15 @@ func (b *Block) fillTerrain(f []float32, p Packed) {
 	c := t.cell(p)
 	o := t.outlook(c)
 	for i, level := range [...]int32{
-		t.erosions[0][c], t.erosions[1][c], t.erosions[2][c], t.openings[0][c], t.openings[2][c], t.openings[4][c],
+		t.erosions[1][c], t.erosions[3][c], t.erosions[5][c], t.openings[0][c], t.openings[2][c], t.openings[4][c],
 		o.lowest[0], o.lowest[1], o.lowest[2], o.stepped[0], o.stepped[1], o.stepped[2], o.stepped[3], t.ceiling[c],
 	} {
 		f[i] = coarse(p.Z - level)
 	}
 	f[14], f[15], f[16], f[17] = 2*o.down, 2*o.up, 2*(1-o.near), 2*(1-o.wide)
 	// Water is the lowest thing around, and level to a few centimetres.
-	f[18], f[19] = fine(p.Z-t.erosions[1][c]), fine(t.ceiling[c]-t.erosions[0][c])
+	f[18], f[19] = fine(p.Z-t.erosions[3][c]), fine(t.ceiling[c]-t.erosions[1][c])
+	f[20], f[21] = coarse(p.Z-o.sighted), 2*o.blind
 }
 
 // fillShape describes voxel i and two neighbourhoods around it. It returns the mean traits of the wider one.

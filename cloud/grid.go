@@ -50,40 +50,52 @@ type morphology struct {
 }
 
 // erode sets out to the least value within `radius` cells. out may be in.
-func (m *morphology) erode(out, in []int32, radius int) []int32 {
-	out = resize(out, len(in))
-	copy(out, in)
-	m.rows = resize(m.rows, len(in))
+func (m *morphology) erode(out, in []int32, radius int) []int32 { return m.widen(out, in, 0, radius) }
+
+// widen turns an erosion by `done` cells into one by `radius`. out may be in.
+func (m *morphology) widen(out, in []int32, done, radius int) []int32 {
+	out, m.rows = resize(out, len(in)), resize(m.rows, len(in))
+	if done == radius {
+		copy(out, in)
+	}
 	w := m.width
 	// Three windows of radius r, 2r+1 apart, make one of radius 3r+1.
-	for done := 0; done < radius; {
+	for ; done < radius; in = out {
 		step := min(2*done+1, radius-done)
 		done += step
+		// All rows are taken as one, and then the cells whose windows wrapped around are mended.
+		if len(in) > 2*step {
+			leastOfThree(m.rows[step:len(in)-step], in, in[step:], in[2*step:])
+		}
 		for y := range m.height {
-			from, to := out[y*w:][:w], m.rows[y*w:][:w]
-			for x := range to {
-				to[x] = min(from[max(x-step, 0)], from[x], from[min(x+step, w-1)])
+			from, to := in[y*w:][:w], m.rows[y*w:][:w]
+			for x := range min(step, w) {
+				to[x] = min(from[0], from[x], from[min(x+step, w-1)])
+				to[w-1-x] = min(from[max(w-1-x-step, 0)], from[w-1-x], from[w-1])
 			}
 		}
 		for y := range m.height {
-			above, here, below := m.rows[max(y-step, 0)*w:][:w], m.rows[y*w:][:w], m.rows[min(y+step, m.height-1)*w:][:w]
-			to := out[y*w:][:w]
-			for x := range to {
-				to[x] = min(above[x], here[x], below[x])
-			}
+			leastOfThree(out[y*w:][:w], m.rows[max(y-step, 0)*w:], m.rows[y*w:], m.rows[min(y+step, m.height-1)*w:])
 		}
 	}
 	return out
+}
+
+func leastOfThree(to, a, b, c []int32) {
+	a, b, c = a[:len(to)], b[:len(to)], c[:len(to)]
+	for i := range to {
+		to[i] = min(a[i], b[i], c[i])
+	}
 }
 
 // dilate sets out to the greatest value of `in` within `radius` cells, among cells where `low` has points.
 func (m *morphology) dilate(out, in, low []int32, radius int) []int32 {
 	out = resize(out, len(in))
 	for c, v := range in {
-		out[c] = -v
-		if low[c] == noHeight {
-			out[c] = noHeight
+		if v = -v; low[c] == noHeight {
+			v = noHeight
 		}
+		out[c] = v
 	}
 	m.erode(out, out, radius)
 	for c, v := range out {
@@ -92,9 +104,16 @@ func (m *morphology) dilate(out, in, low []int32, radius int) []int32 {
 	return out
 }
 
-// open removes from `low` whatever is narrower than the window, and leaves slopes as they are. Windows are centred
+// erodeAndOpen erodes `low` by each of the rising radii, and opens it by as many of them as there are openings.
+//
+// An opening removes whatever is narrower than the window, and leaves slopes as they are. Its windows are centred
 // on cells with points only: one that stood on a canal might see nothing but the roof beside it.
-func (m *morphology) open(out, low []int32, radius int) []int32 {
-	out = m.erode(out, low, radius)
-	return m.dilate(out, out, low, radius)
+func (m *morphology) erodeAndOpen(erosions, openings [][]int32, low []int32, radii []int) {
+	eroded, done := low, 0
+	for i, radius := range radii {
+		erosions[i] = m.widen(erosions[i], eroded, done, radius)
+		if eroded, done = erosions[i], radius; i < len(openings) {
+			openings[i] = m.dilate(openings[i], eroded, low, radius)
+		}
+	}
 }

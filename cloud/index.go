@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -20,32 +21,65 @@ type indexSquare struct {
 
 	once   sync.Once
 	lowest []Packed
+	rims   [4][]int32 // the points near its west, east, south and north side
 }
 
-// NewIndex sorts valid points into squares that are `metres` wide.
-func NewIndex(points *Points, metres float64) *Index {
+// rimShare is the part of a square's width that each of its rims covers.
+const rimShare = 8
+
+// summarise is left until a neighbour needs it, and to that block's goroutine.
+func (s *indexSquare) summarise(size int32) {
+	s.lowest = Lowest(s.points)
+	rim := size / rimShare
+	for i, q := range s.points {
+		for side, distance := range [4]int32{q.X, size - 1 - q.X, q.Y, size - 1 - q.Y} {
+			if distance < rim {
+				s.rims[side] = append(s.rims[side], int32(i))
+			}
+		}
+	}
+}
+
+// rimFacing returns the rim towards a block, from which the square lies that many columns and rows away.
+func (s *indexSquare) rimFacing(column, row int64) []int32 {
+	if column != 0 {
+		return s.rims[(1-column)/2]
+	}
+	return s.rims[2+(1-row)/2]
+}
+
+// NewIndex sorts valid points into squares that are `metres` wide. It fails only when ctx is cancelled.
+func NewIndex(ctx context.Context, points *Points, metres float64) (*Index, error) {
 	index := &Index{size: Millimetres(metres), squares: map[Square]*indexSquare{}}
-	index.visit(points, func(s *indexSquare, _ Square, from, to int) { s.count += to - from })
+	if err := index.visit(ctx, points, func(s *indexSquare, _ Square, from, to int) { s.count += to - from }); err != nil {
+		return nil, err
+	}
 	packed, sources := make([]Packed, points.Len()), make([]int32, points.Len())
 	for _, s := range index.squares {
 		s.points, packed = packed[:0:s.count], packed[s.count:]
 		s.sources, sources = sources[:0:s.count], sources[s.count:]
 	}
-	index.visit(points, func(s *indexSquare, at Square, from, to int) {
+	return index, index.visit(ctx, points, func(s *indexSquare, at Square, from, to int) {
 		for i := from; i < to; i++ {
 			s.points = append(s.points, points.pack(i, at.X*index.size, at.Y*index.size))
 			s.sources = append(s.sources, int32(i))
 		}
 	})
-	return index
 }
 
 // visit calls f for each run of points in one square. Scanners write long runs, which spares the map.
-func (x *Index) visit(points *Points, f func(s *indexSquare, at Square, from, to int)) {
-	for from := 0; from < points.Len(); {
+func (x *Index) visit(ctx context.Context, points *Points, f func(s *indexSquare, at Square, from, to int)) error {
+	const pointsBetweenChecks = 1 << 16
+	for from, end := 0, 0; from < points.Len(); {
+		if from == end {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			end = min(from+pointsBetweenChecks, points.Len())
+		}
 		at := SquareAt(Millimetres(points.X[from]), Millimetres(points.Y[from]), x.size)
 		to := from + 1
-		for to < points.Len() && uint64(Millimetres(points.X[to])-at.X*x.size) < uint64(x.size) &&
+		for to < end && uint64(Millimetres(points.X[to])-at.X*x.size) < uint64(x.size) &&
 			uint64(Millimetres(points.Y[to])-at.Y*x.size) < uint64(x.size) {
 			to++
 		}
@@ -57,6 +91,7 @@ func (x *Index) visit(points *Points, f func(s *indexSquare, at Square, from, to
 		f(s, at, from, to)
 		from = to
 	}
+	return nil
 }
 
 // Squares returns the squares that have points, in order.
@@ -68,22 +103,6 @@ func (x *Index) Square(at Square) (points []Packed, sources []int32) {
 		return s.points, s.sources
 	}
 	return nil, nil
-}
-
-// Window is what one block is prepared from. X and Y are relative to the block's centre.
-type Window struct {
-	Core    []Packed // the block and its margin
-	Sources []int32  // where each point of Core stands in the cloud, when the window comes from an Index
-	Around  []Packed // the context beyond the margin
-	Tile    Extent   // in metres, with x and y relative to the centre too
-}
-
-// SetTile records the tile's extent for a window whose centre is at (x, y) millimetres.
-func (w *Window) SetTile(tile Extent, x, y int64) {
-	for axis, origin := range [3]int64{x, y, 0} {
-		w.Tile.Min[axis] = float64(Millimetres(tile.Min[axis])-origin) / 1000
-		w.Tile.Max[axis] = float64(Millimetres(tile.Max[axis])-origin) / 1000
-	}
 }
 
 // Gather fills the window of the block on a square.
@@ -102,17 +121,28 @@ func (x *Index) Gather(w *Window, at Square, p Preparation, tile Extent) {
 				continue
 			}
 			dx, dy := int32(column*x.size-half), int32(row*x.size-half)
-			if max(row, -row, column, -column) <= min(margin, 1) {
-				for i, q := range s.points {
-					if q.X, q.Y = q.X+dx, q.Y+dy; core.holds(q) {
-						w.Core, w.Sources = append(w.Core, q), append(w.Sources, s.sources[i])
-					}
+			take := func(i int32) {
+				q := s.points[i]
+				if q.X, q.Y = q.X+dx, q.Y+dy; core.holds(q) {
+					w.Core, w.Sources = append(w.Core, q), append(w.Sources, s.sources[i])
 				}
 			}
-			if context == margin || row == 0 && column == 0 {
+			ring := max(row, -row, column, -column)
+			if ring > 0 {
+				s.once.Do(func() { s.summarise(int32(x.size)) })
+			}
+			if ring == 0 || ring == 1 && margin > x.size/rimShare {
+				for i := range int32(len(s.points)) {
+					take(i)
+				}
+			} else if ring == 1 {
+				for _, i := range s.rimFacing(column, row) {
+					take(i)
+				}
+			}
+			if context == margin || ring == 0 {
 				continue
 			}
-			s.once.Do(func() { s.lowest = Lowest(s.points) })
 			for _, q := range s.lowest {
 				if q.X, q.Y = q.X+dx, q.Y+dy; around.holds(q) && !core.holds(q) {
 					w.Around = append(w.Around, q)
@@ -150,28 +180,4 @@ func Lowest(points []Packed) []Packed {
 		}
 	}
 	return lowest
-}
-
-// Resample moves the window from one sampling to the next, which is counted from 1: it turns the points a quarter
-// or mirrors them, and shifts them off the grids. Thesis inputs tell where a point lies, so they are only shifted.
-func (w *Window) Resample(p Preparation, next int) {
-	// Steps of the plastic number's sequence spread any number of samplings evenly over a cell.
-	dx, dy := int32(754.9*p.Spacing), int32(569.8*p.Spacing)
-	for _, points := range [][]Packed{w.Core, w.Around} {
-		for i := range points {
-			q := &points[i]
-			switch {
-			case p.Inputs == ThesisInputs:
-			case next%4 == 0:
-				q.X = -q.X
-			default:
-				q.X, q.Y = -q.Y, q.X
-			}
-			q.X, q.Y = q.X+dx, q.Y+dy
-		}
-	}
-	for axis, shift := range [2]int32{dx, dy} {
-		w.Tile.Min[axis] += float64(shift) / 1000
-		w.Tile.Max[axis] += float64(shift) / 1000
-	}
 }

@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"context"
 	"math"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ func TestAWindowHoldsItsBlockAndMarginAndLiesWithinNeeds(t *testing.T) {
 		for range 200 {
 			points.Append(Packed{X: rapid.Int32Range(-90e3, 90e3).Draw(t, "x"), Y: rapid.Int32Range(-90e3, 90e3).Draw(t, "y")}, 0, 5e9)
 		}
-		index := NewIndex(&points, p.BlockSize)
+		index, _ := NewIndex(context.Background(), &points, p.BlockSize)
 		at := rapid.SampledFrom(index.Squares()).Draw(t, "square")
 		block := Rect{float64(at.X) * p.BlockSize, float64(at.Y) * p.BlockSize, float64(at.X+1) * p.BlockSize, float64(at.Y+1) * p.BlockSize}
 		var want []int32
@@ -32,7 +33,8 @@ func TestAWindowHoldsItsBlockAndMarginAndLiesWithinNeeds(t *testing.T) {
 		}
 		var all, part Window
 		index.Gather(&all, at, p, Extent{})
-		NewIndex(&needed, p.BlockSize).Gather(&part, at, p, Extent{})
+		index, _ = NewIndex(context.Background(), &needed, p.BlockSize)
+		index.Gather(&part, at, p, Extent{})
 		if got := slices.Sorted(slices.Values(all.Sources)); !slices.Equal(got, want) {
 			t.Fatalf("the core has %v, want %v", got, want)
 		}

@@ -2,7 +2,7 @@ package cloud
 
 const (
 	segmentNeighbours = 8
-	segmentTraits     = 5
+	segmentTraits     = 6
 	segmentFeatures   = 1 + segmentTraits
 )
 
@@ -41,7 +41,7 @@ func (b *Block) fillSegments() {
 			s.parent[i] = s.root(int32(i))
 			f, sums := b.Features[i*localFeatures:][:localFeatures], &s.sums[s.parent[i]]
 			sums[0]++
-			for trait, column := range [segmentTraits]int{terrainStepped, terrainOpened, terrainVoid, thinnedReturns, thinnedOwn + ownIntensity + 1} {
+			for trait, column := range [segmentTraits]int{terrainStepped, terrainSighted, terrainOpened, terrainVoid, thinnedReturns, thinnedOwn + ownIntensity + 1} {
 				sums[1+trait] += f[column]
 			}
 		}

@@ -1,5 +1,9 @@
 package cloud
 
+import "math"
+
+const halfCell = 500 // millimetres
+
 // surface is the low surface under a block in detail: it is what tells the ground from a kerb or low growth.
 type surface struct {
 	halves     grid // 0.5 m cells
@@ -8,7 +12,7 @@ type surface struct {
 	morphology // 1 m cells
 	lowPoint   []Packed
 	low, top   []int32
-	eroded     []int32
+	eroded     [2][]int32
 	opened     [2][]int32
 	planes     [][2]plane // fitted to 3 x 3 and 5 x 5 cells
 }
@@ -24,7 +28,7 @@ func (p *plane) above(v vector) float32 { return v.z - p.level - p.slopeX*v.x - 
 
 // build takes points in their sorted order, which settles ties.
 func (s *surface) build(points []Packed, t *terrain) {
-	s.halves, s.grid = gridAround(500, points).padded(1), gridAround(1000, points).padded(2)
+	s.halves, s.grid = gridAround(halfCell, points).padded(1), gridAround(1000, points).padded(2)
 	s.halfLow, s.halfTop = filled(s.halfLow, s.halves.cells(), Packed{Z: noHeight}), filled(s.halfTop, s.halves.cells(), -noHeight)
 	s.lowPoint, s.top = filled(s.lowPoint, s.cells(), Packed{Z: noHeight}), filled(s.top, s.cells(), -noHeight)
 	for _, p := range points {
@@ -42,10 +46,7 @@ func (s *surface) build(points []Packed, t *terrain) {
 	for c := range s.low {
 		s.low[c] = s.lowPoint[c].Z
 	}
-	s.eroded = s.erode(s.eroded, s.low, 1)
-	for i := range s.opened {
-		s.opened[i] = s.open(s.opened[i], s.low, i+1)
-	}
+	s.erodeAndOpen(s.eroded[:], s.opened[:], s.low, []int{1, 2})
 	s.planes = resize(s.planes, s.cells())
 	for c, z := range s.low {
 		if z != noHeight {
@@ -56,16 +57,17 @@ func (s *surface) build(points []Packed, t *terrain) {
 
 // fit lays a plane through the low points around a cell, and lets it sink: points above it lose their weight.
 func (s *surface) fit(c, radius int) plane {
-	var buffer [25]vector
-	points := buffer[:0]
+	var buffer [26]vector
+	count, centre := uint32(0), s.lowPoint[c]
 	for dy := -radius; dy <= radius; dy++ {
 		for _, q := range s.lowPoint[c+dy*s.width-radius:][:2*radius+1] {
-			// What is steeper than this belongs to another surface, such as a roof.
-			if v := q.from(s.lowPoint[c]); abs(v.z) < 0.7+0.7*(abs(v.x)+abs(v.y)) {
-				points = append(points, v)
-			}
+			// What is steeper than this belongs to another surface, such as a roof. The sign bit spares a branch.
+			v := q.from(centre)
+			buffer[count] = v
+			count += math.Float32bits(abs(v.z)-0.7-0.7*(abs(v.x)+abs(v.y))) >> 31
 		}
 	}
+	points := buffer[:count]
 	p := plane{cover: float32(len(points)) / float32((2*radius+1)*(2*radius+1))}
 	for _, softness := range [3]float32{0, 1 / 0.15, 1 / 0.05} {
 		var w, x, y, z, xx, xy, yy, xz, yz float32

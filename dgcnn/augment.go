@@ -20,11 +20,13 @@ type augmentation struct {
 	// leaves is the chance that a later return is lost, and that a first return was the only one, as in summer.
 	leaves float64
 
-	relief relief
-	jitter float32 // of heights
+	relief  relief
+	drained bool    // the water goes, since the relief would bend it
+	jitter  float32 // of heights
 
 	noIntensity, noReturns bool
 	gamma, offset          float64 // bend intensities, which keeps their ranks and changes their ratios
+	spikes                 float64 // the share of points whose intensity is saturated
 	outliers, swarm        int
 }
 
@@ -56,23 +58,23 @@ func drawAugmentation(random *rand.Rand, density float64, hasWater, hasBuildings
 		target := max(d.logBetween(leastAugmentedDensity, density), d.logBetween(leastAugmentedDensity, density))
 		a.keep, a.keepContext = target/density, min(1, target)
 	}
-	if d.chance(0.3) {
-		for _, normal := range [][2]float32{{1, 0}, {0, 1}, {-1, 0}, {0, -1}} {
-			a.edges = append(a.edges, line{normal[0], normal[1], -float32(d.logBetween(12e3, 50e3))})
-		}
-	}
+	a.edges = drawEdges(d)
 	if d.chance(0.2) {
 		a.leaves = d.between(0.4, 0.97)
 	}
-	if !hasWater { // which must stay level
+	if !hasWater || d.chance(0.2) {
 		a.relief = drawRelief(d, hasBuildings)
+		a.drained = len(a.relief.hills)+len(a.relief.banks)+len(a.relief.rocks) > 0
 	}
 	if d.chance(0.1) {
 		a.jitter = float32(d.between(0, 35))
 	}
 	a.noIntensity, a.noReturns = d.chance(0.12), d.chance(0.1)
 	if d.chance(0.5) {
-		a.gamma, a.offset = d.logBetween(0.5, 1.4), d.between(0, 0.03)
+		a.gamma, a.offset = d.logBetween(0.5, 1.4), d.logBetween(0.01, 1)
+	}
+	if !a.noIntensity && d.chance(0.08) {
+		a.spikes = d.logBetween(2e-4, 1e-2)
 	}
 	if d.chance(0.1) {
 		a.outliers = 1 + d.IntN(12)
@@ -81,6 +83,20 @@ func drawAugmentation(random *rand.Rand, density float64, hasWater, hasBuildings
 		a.swarm = int(d.logBetween(30, 600))
 	}
 	return a
+}
+
+// drawEdges returns nothing, or the edges of a small file or of a narrow strip.
+func drawEdges(d dice) (edges []line) {
+	if d.chance(0.06) {
+		halfWidth := float32(d.logBetween(1500, 10e3))
+		return []line{{1, 0, -halfWidth}, {-1, 0, -halfWidth}}
+	}
+	if d.chance(0.3) {
+		for _, normal := range [][2]float32{{1, 0}, {0, 1}, {-1, 0}, {0, -1}} {
+			edges = append(edges, line{normal[0], normal[1], -float32(d.logBetween(10e3, 50e3))})
+		}
+	}
+	return edges
 }
 
 // place returns where an offset from the window's centre ends up.
@@ -117,21 +133,25 @@ func (a *augmentation) alter(w *cloud.Window, noiseLabel uint8, random *rand.Ran
 	if a.noIntensity || a.gamma != 1 {
 		a.alterIntensity(w)
 	}
+	for range int(a.spikes * float64(len(w.Core))) {
+		w.Core[random.IntN(len(w.Core))].Intensity = math.MaxUint16
+	}
 	a.addNoise(w, noiseLabel, dice{random})
 }
 
 func (a *augmentation) alterIntensity(w *cloud.Window) {
-	brightest := uint16(1)
+	brightest, sum := uint16(1), 1
 	for _, points := range [][]cloud.Packed{w.Core, w.Around} {
 		for _, p := range points {
-			brightest = max(brightest, p.Intensity)
+			brightest, sum = max(brightest, p.Intensity), sum+int(p.Intensity)
 		}
 	}
+	mean := float64(sum) / float64(len(w.Core)+len(w.Around))
 	bent := make([]uint16, int(brightest)+1) // filled on demand
 	for _, points := range [][]cloud.Packed{w.Core, w.Around} {
 		for i, p := range points {
 			if bent[p.Intensity] == 0 && !a.noIntensity {
-				bent[p.Intensity] = 1 + uint16(60000*(a.offset+math.Pow(float64(p.Intensity)/float64(brightest), a.gamma)))
+				bent[p.Intensity] = 1 + uint16(1000*min(65, a.offset+math.Pow(float64(p.Intensity)/mean, a.gamma)))
 			}
 			points[i].Intensity = bent[p.Intensity]
 		}

@@ -62,7 +62,7 @@ func loadDataset(ctx context.Context, sources []Source, classes metrics.Classes,
 	for _, source := range sources {
 		s := &site{name: source.Path, weight: source.Weight, pages: map[cloud.Square]*page{}}
 		w := siteWriter{site: s, cache: c, labels: classes.Lookup(), waiting: map[cloud.Square][]cloud.Packed{}}
-		if err := source.scan(ctx, threads, w.add); err != nil {
+		if err := source.scan(ctx, threads, func(b *cloudio.Batch) error { return w.add(ctx, b) }); err != nil {
 			return nil, err
 		}
 		if err := w.flush(); err != nil {
@@ -89,8 +89,11 @@ type siteWriter struct {
 	started  bool
 }
 
-func (w *siteWriter) add(batch *cloudio.Batch) error {
-	index := cloud.NewIndex(&batch.Points, pageMetres)
+func (w *siteWriter) add(ctx context.Context, batch *cloudio.Batch) error {
+	index, err := cloud.NewIndex(ctx, &batch.Points, pageMetres)
+	if err != nil {
+		return err
+	}
 	for _, at := range index.Squares() {
 		points, sources := index.Square(at)
 		kept := w.waiting[at]

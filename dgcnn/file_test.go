@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -92,14 +93,34 @@ func FuzzRead(f *testing.F) {
 
 // The checksum stops nearly all that FuzzRead tries, so this one changes the description and signs it anew.
 func FuzzDescription(f *testing.F) {
-	m := must(New(small(DefaultRecipe()).Config, 1))
-	c := must(decodeContainer(must(m.encode()), "model", &Model{}))
+	description, try := resigner()
+	f.Add(description)
+	f.Fuzz(func(t *testing.T, description string) { try(t, description) })
+}
+
+// resigner returns a model's description, and a function that reads the model with another, and runs it if it can.
+func resigner() (description string, try func(t *testing.T, description string) (accepted bool)) {
+	c := must(decodeContainer(must(os.ReadFile("testdata/v1.safetensors")), "model", &Model{}))
 	points := &synth.Town{Width: 6, Depth: 6, Density: 2}.Scan().Points
-	f.Add(c.description)
-	f.Fuzz(func(t *testing.T, description string) {
+	return c.description, func(t *testing.T, description string) bool {
 		changed := container{description, c.tensors}
-		if m, err := Read(must(changed.encode("model"))); err == nil {
+		m, err := Read(must(changed.encode("model")))
+		if err == nil {
 			predict(t, newPredictor(t, m, PredictorOptions{Threads: 1}), Region{Points: points})
 		}
-	})
+		return err == nil
+	}
+}
+
+func TestAnyValueInADescriptionIsRefusedOrWorks(t *testing.T) {
+	description, try := resigner()
+	outcomes := map[bool]int{}
+	for _, at := range regexp.MustCompile(`[:\[](-?[\d.]+|\[[\d,]*\]|"\w*")`).FindAllStringSubmatchIndex(description, -1) {
+		for _, value := range []string{"0", "-1", "0.2", "64", "4000000000000", "null", "[]"} {
+			outcomes[try(t, description[:at[2]]+value+description[at[3]:])]++
+		}
+	}
+	if outcomes[true] == 0 || outcomes[false] == 0 {
+		t.Errorf("accepted and refused: %v", outcomes)
+	}
 }

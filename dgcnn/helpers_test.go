@@ -88,7 +88,7 @@ func source(town synth.Town) []Source {
 func smallJob(r Recipe) Job {
 	return Job{
 		Recipe: small(r),
-		Train:  source(synth.Town{Seed: 1, Width: 100, Depth: 100, Density: 3}),
-		Val:    source(synth.Town{Seed: 1, X: 1000, Width: 50, Depth: 50, Density: 3}),
+		Train:  source(synth.Town{Seed: 3, Width: 100, Depth: 100, Density: 3}),
+		Val:    source(synth.Town{Seed: 3, X: 1000, Width: 50, Depth: 50, Density: 3}),
 	}
 }

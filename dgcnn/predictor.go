@@ -154,10 +154,9 @@ func (p *Predictor) Predict(ctx context.Context, region Region, progress func(po
 	if t.tile == (cloud.Extent{}) && p.config.Preparation.Inputs == cloud.ThesisInputs {
 		t.tile = region.Points.Extent()
 	}
-	if err := ctx.Err(); err != nil {
+	if t.index, err = cloud.NewIndex(ctx, region.Points, p.config.Preparation.BlockSize); err != nil {
 		return Prediction{}, err
 	}
-	t.index = cloud.NewIndex(region.Points, p.config.Preparation.BlockSize)
 	t.squares = t.index.Squares()
 
 	group, ctx := errgroup.WithContext(ctx)
@@ -190,6 +189,9 @@ func (t *task) choosePoints(region Region) ([]int32, error) {
 	}
 	if region.Wanted != nil && len(region.Wanted) != points.Len() {
 		return nil, fmt.Errorf("the region has %d points and %d values in Wanted", points.Len(), len(region.Wanted))
+	}
+	if inner := region.Inner; !(inner.MinX <= inner.MaxX && inner.MinY <= inner.MaxY) {
+		return nil, fmt.Errorf("the region's inner area %v does not run from its least to its greatest corner", inner)
 	}
 	everywhere := region.Inner == cloud.Rect{} || region.Inner == cloud.Everywhere
 	t.place = make([]int32, points.Len())

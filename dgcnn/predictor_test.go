@@ -125,6 +125,7 @@ func TestMisuseGivesErrors(t *testing.T) {
 	points := generated(3, func(i float64) (x, y, z float64) { return i, i, i })
 	for text, region := range map[string]Region{
 		"nil":    {},
+		"corner": {Points: points, Inner: cloud.Rect{MinX: math.NaN(), MaxX: 9, MaxY: 9}},
 		"Wanted": {Points: points, Wanted: []bool{true}},
 		"finite": {Points: generated(1, func(float64) (x, y, z float64) { return 0, math.NaN(), 0 })},
 	} {
@@ -149,13 +150,4 @@ func TestMisuseGivesErrors(t *testing.T) {
 	wantError(t, err, "samplings")
 	_, err = (&Model{Config: m.Config}).NewPredictor(cpu, PredictorOptions{})
 	wantError(t, err, "weights")
-}
-
-func BenchmarkPredict(b *testing.B) {
-	points := &synth.Town{Seed: 3}.Scan().Points
-	p := newPredictor(b, must(Bundled()), PredictorOptions{})
-	for b.Loop() {
-		predict(b, p, Region{Points: points})
-	}
-	b.ReportMetric(float64(b.N*points.Len())/b.Elapsed().Seconds(), "points/s")
 }

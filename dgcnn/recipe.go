@@ -51,7 +51,7 @@ func DefaultRecipe() Recipe {
 			Preparation: preparation,
 			Network: csrc.Architecture{
 				Features: features, GraphFirst: firstCoordinate, GraphDims: 3, StaticGraphs: 2, K: 16,
-				EdgeConvs: [][]int{{64}, {64}, {64}}, Head: []int{64},
+				EdgeConvs: [][]int{{96}, {64}, {64}}, Head: []int{96},
 				PointHead: []int{64, 32}, QueryFeatures: cloud.QueryFeatures, QueryNeighbours: cloud.QueryNeighbours,
 			},
 		},

@@ -7,6 +7,7 @@ type relief struct {
 	tilt  line
 	hills []landform
 	banks []landform
+	rocks []landform // waves with a crease between them
 }
 
 // line is a linear function of the plane.
@@ -27,12 +28,12 @@ func drawLine(d dice, length, offset float64) line {
 
 // drawRelief is gentler under buildings, which it bends too.
 func drawRelief(d dice, hasBuildings bool) (r relief) {
-	hilly, steepest, banked, steepestBank := 0.3, 0.9, 0.3, 2.0
+	hilly, steepest, banked, steepestBank := 0.3, 1.0, 0.3, 3.0
 	if hasBuildings {
-		hilly, steepest, banked, steepestBank = 0.2, 0.3, 0.08, 0.5
+		hilly, steepest, banked, steepestBank = 0.22, 0.5, 0.08, 0.6
 	}
 	if d.chance(hilly) {
-		slope := d.logBetween(0.03, steepest)
+		slope := d.logBetween(0.05, steepest)
 		r.tilt = drawLine(d, 1/(slope*d.between(0.1, 1)), 0)
 		for range 3 {
 			length := d.logBetween(25e3, 300e3)
@@ -49,16 +50,30 @@ func drawRelief(d dice, hasBuildings bool) (r relief) {
 			r.banks = append(r.banks, landform{up, -float32(height * d.between(0.6, 1.2))})
 		}
 	}
+	if !hasBuildings && d.chance(0.12) {
+		ruggedness := d.logBetween(0.02, 0.15)
+		for range 6 {
+			length := d.logBetween(5e3, 70e3)
+			r.rocks = append(r.rocks, landform{drawLine(d, length, d.between(256, 257)), float32(ruggedness * length * d.between(0.2, 1))})
+		}
+	}
 	return r
+}
+
+// wave joins two parabolas, which stand in for a sine.
+func (l landform) wave(x, y float32) float32 {
+	t := l.along.at(x, y)
+	t = 2*(t-float32(int32(t))) - 1
+	return l.height * 4 * t * (1 - float32(math.Abs(float64(t))))
 }
 
 func (r *relief) at(x, y float32) float32 {
 	z := r.tilt.at(x, y)
 	for _, hill := range r.hills {
-		// Two parabolas stand in for a sine.
-		t := hill.along.at(x, y)
-		t = 2*(t-float32(int32(t))) - 1
-		z += hill.height * 4 * t * (1 - float32(math.Abs(float64(t))))
+		z += hill.wave(x, y)
+	}
+	for _, rock := range r.rocks {
+		z += float32(math.Abs(float64(rock.wave(x, y))))
 	}
 	for _, bank := range r.banks {
 		t := max(0, min(1, bank.along.at(x, y)))

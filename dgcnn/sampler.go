@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/polder/polder/cloud"
+	"github.com/polder/polder/metrics"
 )
 
 // Augmentation needs to know what a few classes are, where the scheme has them.
@@ -134,8 +135,14 @@ func (s *sampler) draw(ctx context.Context, c *cutter, random *rand.Rand) (sampl
 	if s.recipe.Augment {
 		a = drawAugmentation(random, p.site.density(), s.holds(p.site, x, y, waterCode), s.holds(p.site, x, y, buildingCode))
 	}
-	if err := s.gather(c, p.site, x, y, &a, random); err != nil || len(c.window.Core) == 0 {
+	if err := s.gather(c, p.site, x, y, &a, random); err != nil {
 		return nil, err
+	}
+	if water := s.classWriting(waterCode); a.drained && water != metrics.NoClass {
+		c.window.Core = slices.DeleteFunc(c.window.Core, func(p cloud.Packed) bool { return p.Label == uint8(water) })
+	}
+	if len(c.window.Core) == 0 {
+		return nil, nil
 	}
 	if s.recipe.Augment {
 		a.alter(&c.window, uint8(s.classOf[otherCode]), random)
@@ -150,9 +157,16 @@ func around(x, y int64, metres float64) cloud.Rect {
 	return cloud.Rect{MinX: float64(x) / 1000, MinY: float64(y) / 1000, MaxX: float64(x) / 1000, MaxY: float64(y) / 1000}.Grow(metres)
 }
 
+func (s *sampler) classWriting(code uint8) int8 {
+	if class := s.classOf[code]; class != metrics.NoClass && s.recipe.Config.Classes[class].Code == code {
+		return class
+	}
+	return metrics.NoClass
+}
+
 // holds reports whether the block at (x, y) has points of the class that writes `code`.
 func (s *sampler) holds(site *site, x, y int64, code uint8) (found bool) {
-	if class := s.classOf[code]; class >= 0 && s.recipe.Config.Classes[class].Code == code {
+	if class := s.classWriting(code); class != metrics.NoClass {
 		_ = site.pagesIn(around(x, y, s.recipe.Config.Preparation.BlockSize*0.7), func(p *page) error {
 			found = found || p.counts[class] >= presentPoints
 			return nil

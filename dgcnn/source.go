@@ -60,17 +60,8 @@ func expand(sources []Source) ([]Source, error) {
 
 // scan calls visit with the cloud's points, a batch at a time.
 func (s Source) scan(ctx context.Context, threads int, visit func(*cloudio.Batch) error) error {
-	checked := func(b *cloudio.Batch) error {
-		if err := b.Validate(); err != nil {
-			return fmt.Errorf("%s: %w", s.Path, err)
-		}
-		return visit(b)
-	}
 	if s.Points != nil {
-		if len(s.Codes) != s.Points.Len() {
-			return fmt.Errorf("%s: it has %d codes for %d points", s.Path, len(s.Codes), s.Points.Len())
-		}
-		return checked(&cloudio.Batch{Points: *s.Points, Class: s.Codes})
+		return s.scanMemory(visit)
 	}
 	file, err := cloudio.Open(ctx, s.Path, cloudio.Options{Units: s.Units, Columns: s.Columns, Threads: threads})
 	if err != nil {
@@ -80,5 +71,38 @@ func (s Source) scan(ctx context.Context, threads int, visit func(*cloudio.Batch
 	if !file.HasClass {
 		return fmt.Errorf("%s: it has no column of classes to learn from; name one in its header or with --columns", s.Path)
 	}
-	return file.Scan(ctx, checked)
+	return file.Scan(ctx, func(b *cloudio.Batch) error {
+		if err := b.Validate(); err != nil {
+			return fmt.Errorf("%s: %w", s.Path, err)
+		}
+		return visit(b)
+	})
+}
+
+func (s Source) scanMemory(visit func(*cloudio.Batch) error) error {
+	p := s.Points
+	if err := p.Validate(); err != nil {
+		return fmt.Errorf("%s: %w", s.Path, err)
+	}
+	if len(s.Codes) != p.Len() {
+		return fmt.Errorf("%s: it has %d codes for %d points", s.Path, len(s.Codes), p.Len())
+	}
+	for from := 0; from < p.Len(); from += memoryBatch {
+		points := cloud.Points{
+			X: batchOf(p.X, from), Y: batchOf(p.Y, from), Z: batchOf(p.Z, from),
+			Intensity: batchOf(p.Intensity, from), Return: batchOf(p.Return, from), Returns: batchOf(p.Returns, from),
+		}
+		if err := visit(&cloudio.Batch{Points: points, Class: batchOf(s.Codes, from)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Points in memory are taken in batches too, so that no second copy of them is made and a cancel is soon seen.
+const memoryBatch = 1 << 14
+
+// batchOf is empty for an attribute that the cloud lacks.
+func batchOf[T any](values []T, from int) []T {
+	return values[min(from, len(values)):min(from+memoryBatch, len(values))]
 }

@@ -70,7 +70,7 @@ func TestAnEarlierRunIsProtected(t *testing.T) {
 		"pass --resume":         func(j *Job) { j.Resume = false },
 		"with k 6, not 7":       func(j *Job) { j.Recipe.Config.Network.K = 7 },
 		"finished 2 epochs":     func(j *Job) { j.Recipe.Epochs = 1 },
-		"have changed":          func(j *Job) { j.Train = source(synth.Town{Seed: 1, Width: 100, Depth: 99, Density: 3}) },
+		"have changed":          func(j *Job) { j.Train = source(synth.Town{Seed: 3, Width: 100, Depth: 99, Density: 3}) },
 		"from the same model":   func(j *Job) { j.From = must(Read(want)) },
 		"pass --overwrite to r": func(j *Job) { j.Output = CheckpointPath(j.Output) },
 	} {
@@ -114,8 +114,8 @@ func TestFaultsAreCaughtBeforeTheFirstStep(t *testing.T) {
 
 func TestTilesThatOnlyTouchAreApart(t *testing.T) {
 	job := smallJob(DefaultRecipe())
-	job.Train = source(synth.Town{Seed: 1, Width: 100.5, Depth: 100, Density: 8})
-	job.Val = source(synth.Town{Seed: 1, X: 100.5, Width: 10, Depth: 100, Density: 8})
+	job.Train = source(synth.Town{Seed: 3, Width: 100.5, Depth: 100, Density: 8})
+	job.Val = source(synth.Town{Seed: 3, X: 100.5, Width: 10, Depth: 100, Density: 8})
 	job.Recipe.Epochs, job.Recipe.StepsPerEpoch = 1, 1
 	if _, err := Train(t.Context(), job); err != nil {
 		t.Error(err)
@@ -125,7 +125,7 @@ func TestTilesThatOnlyTouchAreApart(t *testing.T) {
 func TestTheCacheGivesTheSameModelHoweverOftenItIsFlushed(t *testing.T) {
 	job := smallJob(DefaultRecipe())
 	path := filepath.Join(t.TempDir(), "town.las")
-	if err := (synth.Town{Seed: 1, Width: 150, Depth: 150}).Save(t.Context(), path); err != nil {
+	if err := (synth.Town{Seed: 3, Width: 150, Depth: 150}).Save(t.Context(), path); err != nil {
 		t.Fatal(err)
 	}
 	job.Train, job.Recipe.Epochs = Files(path), 1

@@ -21,11 +21,12 @@ type worker struct {
 	// The points that the current block has a say in: their places in the window, and its weight for each.
 	asked        []int32
 	askedWeights []float32
+	queryOf      []int32 // by row of the block: its place among the batch's queries
 
 	batch       csrc.Batch
 	batchPoints int
-	// For each point that waits for the batch: its place in the prediction, its weight, and without a point head
-	// the thinned point whose result it takes.
+	// For each point that waits for the batch: its place in the prediction, its weight, and the row of the
+	// network's output that it takes.
 	places, copies []int32
 	weights        []float32
 	finished       int     // points whose own block is wholly in the batch
@@ -115,25 +116,46 @@ func (w *worker) ask(t *task) {
 
 // enqueue adds the prepared block to the batch, with a range of the points that were asked for.
 func (w *worker) enqueue(t *task, from, to int) {
-	first, hasPointHead := int32(w.batchPoints), t.config.hasPointHead()
+	first := int32(w.batchPoints)
 	w.batch.Sizes = append(w.batch.Sizes, int32(w.block.Thinned()))
 	w.batch.Features = append(w.batch.Features, w.block.Features...)
 	w.batchPoints += w.block.Thinned()
 	w.weights = append(w.weights, w.askedWeights[from:to]...)
-	if hasPointHead {
-		w.batch.QueryFeatures = slices.Grow(w.batch.QueryFeatures, (to-from)*cloud.QueryFeatures)
-	}
 	for _, i := range w.asked[from:to] {
 		w.places = append(w.places, t.place[w.window.Sources[i]])
-		row := w.block.Row(int(i))
-		links := w.block.Link(row)
-		if hasPointHead {
-			w.addQuery(&w.batch, row, &links, [...]int32{first + links.Points[0], first + links.Points[1], first + links.Points[2]})
-		} else {
-			w.copies = append(w.copies, first+links.Points[0])
-		}
+	}
+	if t.config.hasPointHead() {
+		w.addQueries(w.asked[from:to], first)
+		return
+	}
+	for _, i := range w.asked[from:to] {
+		w.copies = append(w.copies, first+w.block.Link(w.block.Row(int(i))).Points[0])
 	}
 }
+
+// addQueries adds one query for each set of twins. They go in the order of the rows, in which neighbours follow
+// each other. first is where the block's thinned points start in the batch.
+func (w *worker) addQueries(asked []int32, first int32) {
+	twins := w.block.Twins()
+	w.queryOf = slices.Grow(w.queryOf[:0], len(twins))[:len(twins)]
+	clear(w.queryOf)
+	const needed = 1
+	for _, i := range asked {
+		w.queryOf[twins[w.block.Row(int(i))]] = needed
+	}
+	for row, mark := range w.queryOf {
+		if mark == needed {
+			w.queryOf[row] = int32(w.queries())
+			links := w.block.Link(int32(row))
+			w.addQuery(&w.batch, int32(row), &links, [...]int32{first + links.Points[0], first + links.Points[1], first + links.Points[2]})
+		}
+	}
+	for _, i := range asked {
+		w.copies = append(w.copies, w.queryOf[twins[w.block.Row(int(i))]])
+	}
+}
+
+func (w *worker) queries() int { return len(w.batch.QueryPoints) / cloud.QueryNeighbours }
 
 // flush runs the batch and hands its results to the task.
 func (w *worker) flush(ctx context.Context, t *task) error {
@@ -143,7 +165,7 @@ func (w *worker) flush(ctx context.Context, t *task) error {
 	defer w.reset()
 	classes, rows := len(t.config.Classes), w.batchPoints
 	if t.config.hasPointHead() {
-		rows = len(w.places)
+		rows = w.queries()
 	}
 	w.logits = slices.Grow(w.logits[:0], rows*classes)[:rows*classes]
 	session := <-t.sessions
@@ -155,13 +177,11 @@ func (w *worker) flush(ctx context.Context, t *task) error {
 	if err := fusion.Softmax(w.logits, classes); err != nil {
 		return err
 	}
-	probabilities := w.logits
-	if !t.config.hasPointHead() {
-		w.copied = w.copied[:0]
-		for _, thinned := range w.copies {
-			w.copied = append(w.copied, w.logits[int(thinned)*classes:][:classes]...)
+	w.copied = slices.Grow(w.copied[:0], len(w.copies)*classes)[:len(w.copies)*classes]
+	for i, row := range w.copies {
+		for class, p := range w.logits[int(row)*classes:][:classes] {
+			w.copied[i*classes+class] = p
 		}
-		probabilities = w.copied
 	}
 	t.results.Lock()
 	defer t.results.Unlock()
@@ -169,7 +189,7 @@ func (w *worker) flush(ctx context.Context, t *task) error {
 	if t.progress != nil && w.finished > 0 {
 		t.progress(w.finished)
 	}
-	return t.blend.Add(w.places, probabilities, w.weights)
+	return t.blend.Add(w.places, w.copied, w.weights)
 }
 
 // WorkerBytes estimates the memory that each of a Predictor's threads holds for a cloud of the given density, in
@@ -179,6 +199,6 @@ func (m *Model) WorkerBytes(density float64) int64 {
 	side := p.BlockSize + 2*p.Margin
 	points := density * side * side
 	thinned := min(points, 5*side*side/(p.Spacing*p.Spacing)) // as in a dense wood
-	const rasters, perPoint, perThinned, perQuery = 4 << 20, 110, 3000, 260
+	const rasters, perPoint, perThinned, perQuery = 4 << 20, 120, 3500, 280
 	return rasters + int64(points*perPoint+thinned*perThinned+min(points, maxQueries)*perQuery)
 }

@@ -75,7 +75,7 @@ func runTrain(c *cli.Context) error {
 	job.Device, job.Progress = choice.Devices[0], showTraining(display)
 	model, err := dgcnn.Train(c.Context, job)
 	display.Close()
-	if _, missing := os.Stat(dgcnn.CheckpointPath(job.Output)); err != nil && c.Context.Err() != nil && missing == nil {
+	if _, missing := os.Stat(dgcnn.CheckpointPath(job.Output)); err != nil && c.Err() != nil && missing == nil {
 		notef(c, "repeat the command with --resume to go on from %s", dgcnn.CheckpointPath(job.Output))
 	}
 	if err != nil {

@@ -18,7 +18,7 @@ func trainingCommand(t *testing.T) (folder string, args func(output string, more
 	folder = t.TempDir()
 	train, val := filepath.Join(folder, "train", "town.las"), filepath.Join(folder, "val.las")
 	for path, town := range map[string]synth.Town{
-		train: {Seed: 1, Width: 100, Depth: 100, Density: 3}, val: {Seed: 1, X: 1000, Width: 30, Depth: 30, Density: 3},
+		train: {Seed: 3, Width: 100, Depth: 100, Density: 3}, val: {Seed: 3, X: 1000, Width: 30, Depth: 30, Density: 3},
 	} {
 		if err := town.Save(t.Context(), path); err != nil {
 			t.Fatal(err)

@@ -1,5 +1,5 @@
 // Command corpus writes the bundled model's training data besides AHN itself: foreign sites, real land with made-up
-// ditches, ponds and summer trees, and synthetic towns.
+// water and summer trees, and synthetic towns.
 //
 //	corpus LIDAR_FOLDER OUTPUT_FOLDER
 package main
@@ -8,13 +8,10 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 
-	"github.com/polder/polder/cloud"
 	"github.com/polder/polder/internal/atomicfile"
 	"github.com/polder/polder/internal/cloudio"
 	"github.com/polder/polder/internal/synth"
@@ -26,25 +23,58 @@ type site struct {
 	// Unclassified and low-vegetation points this close to the ground, in metres, lose their label, since surveys
 	// disagree about where the ground ends.
 	doubt float64
-	// How many basins are dug and crowns planted in each plot.
-	basins, crowns int
+	edits []edit
 }
 
-// The foreign sites that are not listed stay unseen, for the model card.
+// edit changes a scene.
+type edit func(*scene, dice)
+
+func digging(plotMetres int64) edit {
+	return func(s *scene, d dice) {
+		for _, p := range s.plots(plotMetres) {
+			s.dig(drawBasin(d, p), p, d)
+		}
+	}
+}
+
+func planting(crownsInPlot int) edit {
+	return func(s *scene, d dice) {
+		for _, p := range s.plots(smallPlot) {
+			for range crownsInPlot {
+				s.plant(drawCrown(d, p), p, d)
+			}
+		}
+	}
+}
+
+var ditches, lakes, canals = digging(smallPlot), digging(largePlot), edit((*scene).fillCanals)
+
+// A name holds that of the real site, so that a pattern can leave a site out with all that was made from it.
 var sites = []site{
-	{"fr_770", "foreign/fr_lidarhd_770*", 0.06, 0, 0},
-	{"fr_bridge", "foreign/fr_lidarhd_bridge_*", 0.06, 0, 0},
-	{"fr_689", "foreign/fr_lidarhd_*_689*", 0.06, 0, 0},
-	{"fr_farmland", "foreign/fr_lidarhd_farmland_*", 0.06, 0, 0},
-	{"fr_sparse", "foreign/fr_lidarhd_km_*", 0.15, 0, 0},
-	{"lakes", "foreign/lidr_topography_*", 1.2, 0, 0}, // it calls only a sparse choice of the lowest points ground
-	{"edited_farmland", "foreign/fr_lidarhd_farmland_*", 0.06, 1, 4},
-	{"edited_polder_1", "train/ahn3_rural_*", 0, 1, 0},
-	{"edited_polder_2", "train/ahn3_rural_*", 0, 1, 3},
-	{"edited_polder_3", "train/ahn3_rural_*", 0, 1, 12},
-	{"edited_marsh_1", "train/ahn4_oostvaarders*", 0, 1, 0},
-	{"edited_marsh_2", "train/ahn4_oostvaarders*", 0, 1, 8},
-	{"edited_delft", "train/ahn3_delft_*", 0, 0, 10},
+	{"abroad_770", "foreign/fr_lidarhd_770*", 0.06, nil},
+	{"abroad_726", "foreign/fr_lidarhd_bridge_*", 0.06, nil},
+	{"abroad_689", "foreign/fr_lidarhd_*_689*", 0.06, nil},
+	{"abroad_698", "foreign/fr_bridge_*", 0.06, nil},
+	{"abroad_corsica", "foreign/fr_lidarhd_corsica_*", 0.06, nil},
+	{"abroad_farmland", "foreign/fr_lidarhd_farmland_*", 0.06, nil},
+	{"abroad_sparse", "foreign/fr_lidarhd_km_*", 0.15, nil},
+	{"abroad_lakes", "foreign/lidr_topography_*", 1.2, nil}, // it calls only a sparse choice of the lowest points ground
+	{"edited_farmland_1", "foreign/fr_lidarhd_farmland_*", 0.06, []edit{ditches, planting(4)}},
+	{"edited_farmland_2", "foreign/fr_lidarhd_farmland_*", 0.06, []edit{lakes, planting(2)}},
+	{"edited_farmland_3", "foreign/fr_lidarhd_farmland_*", 0.06, []edit{lakes}},
+	{"edited_rural_1", "train/ahn3_rural_*", 0, []edit{ditches}},
+	{"edited_rural_2", "train/ahn3_rural_*", 0, []edit{ditches, planting(3)}},
+	{"edited_rural_3", "train/ahn3_rural_*", 0, []edit{ditches, planting(12)}},
+	{"edited_rural_4", "train/ahn3_rural_*", 0, []edit{lakes}},
+	{"edited_rural_5", "train/ahn3_rural_*", 0, []edit{lakes}},
+	{"edited_oostvaardersplassen_1", "train/ahn4_oostvaarders*", 0, []edit{ditches}},
+	{"edited_oostvaardersplassen_2", "train/ahn4_oostvaarders*", 0, []edit{ditches, planting(8)}},
+	{"edited_oostvaardersplassen_3", "train/ahn4_oostvaarders*", 0, []edit{lakes}},
+	{"edited_delft", "train/ahn3_delft_*", 0, []edit{canals, planting(10)}},
+	{"edited_25gn1_03", "train/*_25gn1_03_*", 0, []edit{canals}},
+	{"edited_25gn1_04", "train/*_25gn1_04_*", 0, []edit{canals}},
+	{"edited_25gn1_08", "train/*_25gn1_08_*", 0, []edit{canals}},
+	{"edited_25gn1_12", "train/*_25gn1_12_*", 0, []edit{canals}},
 }
 
 func main() {
@@ -90,18 +120,8 @@ func (s site) write(ctx context.Context, lidar, output string, d dice) error {
 	if s.doubt > 0 {
 		edited.unlabelNearGround(s.doubt)
 	}
-	plots := map[cloud.Square][]int{}
-	for i := range edited.codes {
-		at := edited.square(i, plotMetres*1000)
-		plots[at] = append(plots[at], i)
-	}
-	for _, at := range slices.SortedFunc(maps.Keys(plots), cloud.Square.Compare) {
-		for range s.basins {
-			edited.flood(new(drawBasin(d, at)), plots[at], d)
-		}
-		for range s.crowns {
-			edited.plant(new(drawCrown(d, at)), plots[at], d)
-		}
+	for _, edit := range s.edits {
+		edit(&edited, d)
 	}
 	final.add(&edited.Points, edited.codes)
 	return cloudio.Write(ctx, filepath.Join(output, s.name+".laz"), &final.Points, final.codes, atomicfile.Options{Overwrite: true})

@@ -1,11 +1,6 @@
 package main
 
-import (
-	"math"
-	"math/rand/v2"
-
-	"github.com/polder/polder/cloud"
-)
+import "math"
 
 // AHN is flown in winter, when pulses pass through trees. A crown in full leaf is a closed, lumpy surface, which a
 // model that never saw one takes for a roof. So crowns and hedges are planted on real ground.
@@ -21,8 +16,8 @@ type crown struct {
 
 type lobe struct{ x, y, z, radius, halfHeight float64 }
 
-func drawCrown(d dice, at cloud.Square) crown {
-	x, y := (float64(at.X)+0.12+0.76*d.Float64())*plotMetres, (float64(at.Y)+0.12+0.76*d.Float64())*plotMetres
+func drawCrown(d dice, p plot) crown {
+	x, y := p.draw(d, 0.12)
 	c := crown{depth: d.between(0.06, 0.5), passed: d.between(0.03, 0.6), brightness: d.between(0.4, 1.4)}
 	if d.Float64() < 0.25 { // a hedge
 		sin, cos := math.Sincos(2 * math.Pi * d.Float64())
@@ -57,9 +52,9 @@ func (c *crown) top(x, y float64) (top float64) {
 }
 
 // plant stops the pulses that reached the ground under a crown.
-func (s *scene) plant(c *crown, plot []int, d dice) {
-	const vegetationCode, echoSpacing = 5, 1.5
-	for _, i := range plot {
+func (s *scene) plant(c crown, p plot, d dice) {
+	const echoSpacing = 1.5
+	for _, i := range p.points {
 		if s.codes[i] != groundCode && s.codes[i] != waterCode {
 			continue
 		}
@@ -78,8 +73,3 @@ func (s *scene) plant(c *crown, plot []int, d dice) {
 		s.scaleIntensity(i, c.brightness*math.Exp(0.25*d.NormFloat64()))
 	}
 }
-
-// dice adds draws that are even in the logarithm to a random source.
-type dice struct{ *rand.Rand }
-
-func (d dice) between(low, high float64) float64 { return low * math.Pow(high/low, d.Float64()) }

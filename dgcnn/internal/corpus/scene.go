@@ -1,15 +1,20 @@
 package main
 
 import (
+	"maps"
 	"math"
+	"math/rand/v2"
+	"slices"
 
 	"github.com/polder/polder/cloud"
 )
 
 const (
-	groundCode  = 2
-	waterCode   = 9
-	virtualCode = 66 // Lidar HD adds such points under bridges; no scanner saw them
+	otherCode      = 1
+	groundCode     = 2
+	vegetationCode = 5
+	waterCode      = 9
+	virtualCode    = 66 // Lidar HD adds such points under bridges; no scanner saw them
 )
 
 // scene is a cloud being edited. Points with virtualCode are not written.
@@ -40,6 +45,47 @@ func (s *scene) square(i int, millimetres int64) cloud.Square {
 	return cloud.SquareAt(cloud.Millimetres(s.X[i]), cloud.Millimetres(s.Y[i]), millimetres)
 }
 
+// The sides of plots, in metres.
+const smallPlot, largePlot = 50, 120
+
+// plot is a square of a scene, from its lower corner.
+type plot struct {
+	x, y, size float64
+	points     []int
+}
+
+func (s *scene) plots(metres int64) (plots []plot) {
+	points := map[cloud.Square][]int{}
+	for i, code := range s.codes {
+		if at := s.square(i, metres*1000); code != virtualCode {
+			points[at] = append(points[at], i)
+		}
+	}
+	for _, at := range slices.SortedFunc(maps.Keys(points), cloud.Square.Compare) {
+		plots = append(plots, plot{float64(at.X * metres), float64(at.Y * metres), float64(metres), points[at]})
+	}
+	return plots
+}
+
+// draw returns a place that keeps a share of the plot's side from its edges.
+func (p plot) draw(d dice, border float64) (x, y float64) {
+	return p.x + p.size*(border+(1-2*border)*d.Float64()), p.y + p.size*(border+(1-2*border)*d.Float64())
+}
+
+// dice adds draws that are even in the logarithm to a random source.
+type dice struct{ *rand.Rand }
+
+func (d dice) between(low, high float64) float64 { return low * math.Pow(high/low, d.Float64()) }
+
+// median sorts the values. It is 0 when there are none.
+func median(values []uint16) uint16 {
+	if len(values) == 0 {
+		return 0
+	}
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
 func (s *scene) unlabelNearGround(metres float64) {
 	const cellSize = 2000
 	ground := map[cloud.Square][]int{}
@@ -49,7 +95,7 @@ func (s *scene) unlabelNearGround(metres float64) {
 		}
 	}
 	for i, code := range s.codes {
-		if code != 1 && code != 3 {
+		if code != otherCode && code != 3 {
 			continue
 		}
 		at, nearest, height := s.square(i, cellSize), math.Inf(1), math.Inf(1)
