@@ -29,7 +29,7 @@ func (p *Points) Len() int { return len(p.X) }
 func (p *Points) Validate() error {
 	n := len(p.X)
 	if len(p.Y) != n || len(p.Z) != n {
-		return fmt.Errorf("X, Y and Z have %d, %d and %d values; they must be equally long", n, len(p.Y), len(p.Z))
+		return fmt.Errorf("the slices X, Y and Z have %d, %d and %d values; they must be equally long", n, len(p.Y), len(p.Z))
 	}
 	for i, length := range []int{len(p.Intensity), len(p.Return), len(p.Returns)} {
 		if length != 0 && length != n {

@@ -45,7 +45,7 @@ func newSampler(data *dataset, recipe Recipe, preparers []*preparer) *sampler {
 // A class counts as present on a page from this many points.
 const presentPoints = 8
 
-// rareClasses tells which classes are present on under a quarter of the pages.
+// rareClasses tells which classes are present on under a third of the pages.
 func (s *sampler) rareClasses() []bool {
 	rare := make([]bool, len(s.data.counts))
 	for class := range rare {
@@ -55,7 +55,7 @@ func (s *sampler) rareClasses() []bool {
 				present++
 			}
 		}
-		rare[class] = present < len(s.pages)/4
+		rare[class] = present < len(s.pages)/3
 	}
 	return rare
 }
