@@ -31,9 +31,10 @@ cuda: $(NVCC) ## build the CUDA back end, as build/cuda/libpolder_cuda.so
 test-gpu: cuda ## run the CUDA tests on a real GPU; fails when there is none
 	$(GO) test -count=1 -run '^TestCUDA' ./csrc -args -gpu $(CURDIR)/build/cuda/libpolder_cuda.so
 
+# The strict flags change no code, so `make cuda` and `make dist` go on from this build.
 check-kernels: $(NVCC)
-	$(call build_cuda,build/cuda-strict,-DPOLDER_STRICT=ON)
-	$(WITH_TOOLKIT) csrc/cuda/check_instructions.sh build/cuda-strict/libpolder_cuda.so
+	$(call build_cuda,build/cuda,-DPOLDER_STRICT=ON -UCMAKE_CUDA_ARCHITECTURES)
+	$(WITH_TOOLKIT) csrc/cuda/check_instructions.sh build/cuda/libpolder_cuda.so
 
 check-cuda: ## check the kernels without a GPU: every architecture, disassembly, sanitizers, barriers
 	@$(MAKE) --no-print-directory -j$(JOBS) check-barriers check-kernels check-address
