@@ -87,9 +87,8 @@ func TestCheckAgainstLidar(t *testing.T) {
 	if flagged := len(only(fitting, (*Result).Flagged)); len(fitting) < len(sound)/3 || flagged > len(fitting)/5 {
 		t.Fatalf("%d of %d true models fit, and %d of those are flagged", len(fitting), len(sound), flagged)
 	}
-	raised := withRoof(fitting[0], func(r3.Vec) float64 { return 2 })
-	away := warped(buildings[1], func(v r3.Vec) r3.Vec { return r3.Add(v, r3.Vec{X: 500}) })
-	got := checkAll(t, nil, Area{Models: []string{saveBuildings(t, []*citymodel.Building{{ID: "empty"}, away, raised})}, Lidar: []string{cloud}})
+	high, away := spoiled(fitting[0].Building, raised(2), 0), spoiled(buildings[1], moved(500), 0)
+	got := checkAll(t, nil, Area{Models: []string{saveBuildings(t, []*citymodel.Building{{ID: "empty"}, away, high})}, Lidar: []string{cloud}})
 	if got[0].Status != Broken || got[1].Status != Uncovered || !math.IsNaN(got[1].Any) || got[1].Reason != "the lidar covers 0% of its roof" {
 		t.Errorf("got %+v and %+v", got[0], got[1])
 	}

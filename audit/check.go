@@ -63,8 +63,11 @@ func (r *Result) Flagged() bool { return r.Any >= 0.5 }
 // streamed. A broken or uncovered building gets a result that says so; files that do not belong together give an
 // error, which for a lack of overlap comes after the last result.
 func Check(ctx context.Context, model *Model, area Area, use func(*Result) error) error {
-	if model == nil || len(model.variants) == 0 || use == nil {
-		return errors.New("a check needs a model, from Bundled, ReadModel or Train, and a function for its results")
+	if model.isEmpty() {
+		return errNoModel
+	}
+	if use == nil {
+		return errors.New("a check needs a function for its results")
 	}
 	have := area.evidence()
 	blocks, shaped := model.choose(1, have), model.choose(2, have)

@@ -8,50 +8,7 @@ import (
 
 	"github.com/polder/polder/audit/citymodel"
 	"github.com/polder/polder/metrics"
-	"gonum.org/v1/gonum/spatial/r3"
 )
-
-// warped returns a copy of a building with every vertex moved. It shares no code with the injector.
-func warped(b *citymodel.Building, move func(r3.Vec) r3.Vec) *citymodel.Building {
-	copied := *b
-	copied.Faces = slices.Clone(b.Faces)
-	for i, face := range copied.Faces {
-		copied.Faces[i].Rings = make([][]r3.Vec, len(face.Rings))
-		for j, ring := range face.Rings {
-			for _, v := range ring {
-				copied.Faces[i].Rings[j] = append(copied.Faces[i].Rings[j], move(v))
-			}
-		}
-	}
-	return &copied
-}
-
-// spoilers keep the number of facets, so that counting them tells nothing.
-var spoilers = []struct {
-	name  string
-	spoil func(r *Result, direction r3.Vec) *citymodel.Building
-}{
-	{"moved 2 m", func(r *Result, direction r3.Vec) *citymodel.Building {
-		return warped(r.Building, func(v r3.Vec) r3.Vec { return r3.Add(v, r3.Scale(2, direction)) })
-	}},
-	{"roof 1 m too high", func(r *Result, _ r3.Vec) *citymodel.Building {
-		return withRoof(r, func(r3.Vec) float64 { return 1 })
-	}},
-	{"roof sheared by 15°", func(r *Result, direction r3.Vec) *citymodel.Building {
-		return withRoof(r, func(v r3.Vec) float64 { return math.Tan(math.Pi/12) * r3.Dot(r3.Sub(v, r.Worst), direction) })
-	}},
-}
-
-func withRoof(r *Result, lift func(r3.Vec) float64) *citymodel.Building {
-	floor := math.Inf(1)
-	warped(r.Building, func(v r3.Vec) r3.Vec { floor = min(floor, v.Z); return v })
-	return warped(r.Building, func(v r3.Vec) r3.Vec {
-		if v.Z > floor+0.5 {
-			v.Z = max(floor+0.5, v.Z+lift(v))
-		}
-		return v
-	})
-}
 
 func ranking(t *testing.T, sound, faulty []*Result, score func(*Result) float64) float64 {
 	var truth []bool
@@ -105,16 +62,18 @@ func testDelft(t *testing.T, area Area, blocks map[string]Area) {
 		rank(name, only(checkAll(t, nil, area), func(r *Result) bool { return r.RMSE > 1 }))
 	}
 	random := rand.New(rand.NewPCG(1, 1))
+	var faulty []*citymodel.Building
 	for _, spoiler := range spoilers {
-		var spoiled []*citymodel.Building
 		for _, r := range sound {
-			y, x := math.Sincos(2 * math.Pi * random.Float64())
-			spoiled = append(spoiled, spoiler.spoil(r, r3.Vec{X: x, Y: y}))
+			if spoiler.suits(siteOf(r.Building, 0)) {
+				b := spoiled(r.Building, spoiler.move, 2*math.Pi*random.Float64())
+				b.ID, faulty = spoiler.name, append(faulty, b)
+			}
 		}
-		area.Models = []string{saveBuildings(t, spoiled)}
-		// A sheared shed, or a flat roof slid along its neighbour, may still fit, and then it is no fault.
-		results := only(checkAll(t, nil, area), func(*Result) bool { return true })
-		t.Logf("%s, all %d: AUC %.3f", spoiler.name, len(results), ranking(t, sound, results, func(r *Result) float64 { return r.Any }))
-		rank(spoiler.name+" and off by over 0.3 m", only(results, func(r *Result) bool { return r.RMSE > 0.3 }))
+	}
+	area.Models = []string{saveBuildings(t, faulty)}
+	results := checkAll(t, nil, area)
+	for _, spoiler := range spoilers {
+		rank(spoiler.name, only(results, func(r *Result) bool { return r.ID == spoiler.name }))
 	}
 }

@@ -83,9 +83,9 @@ func Inject(ctx context.Context, model, folder string, options InjectOptions) (I
 
 func readTown(ctx context.Context, model string, options InjectOptions) (*inject.Town, error) {
 	var buildings []*citymodel.Building
-	for b, err := range citymodel.Read(model, options.LoD) {
+	for b, err := range citymodel.ReadContext(ctx, model, options.LoD) {
 		if err == nil {
-			err = errors.Join(ctx.Err(), survey.CheckModel(model, b.EPSG))
+			err = survey.CheckModel(model, b.EPSG)
 		}
 		if err != nil {
 			return nil, err

@@ -119,7 +119,7 @@ func (p pass) run(ctx context.Context, area Area) error {
 	t := tally{models: survey.Source{Path: area.Models[0]}}
 	for _, path := range area.Models {
 		checked := 0
-		for b, err := range citymodel.Read(path, area.LoD) {
+		for b, err := range citymodel.ReadContext(ctx, path, area.LoD) {
 			if err == nil && b.EPSG != checked {
 				checked, t.models.EPSG = b.EPSG, cmp.Or(t.models.EPSG, b.EPSG)
 				err = checkSystems(path, b.EPSG, t.models, layers)

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +23,10 @@ type Model struct {
 	variants []*variant // for each level of detail, those that use the most rasters come first
 }
 
+var errNoModel = errors.New("an audit model is needed, from Bundled, ReadModel or Train")
+
+func (m *Model) isEmpty() bool { return m == nil || len(m.variants) == 0 }
+
 // choose returns the best variant for a level of detail and the rasters at hand, or nil.
 func (m *Model) choose(lod int, have feature.Evidence) *variant {
 	for _, v := range m.variants {
@@ -34,6 +39,9 @@ func (m *Model) choose(lod int, have feature.Evidence) *variant {
 
 // Labels returns what the model gives probabilities for, beside any error at all.
 func (m *Model) Labels() []taxonomy.Label {
+	if m.isEmpty() {
+		return nil
+	}
 	var labels []taxonomy.Label
 	for _, v := range m.variants {
 		for _, name := range v.Labels {
@@ -63,6 +71,9 @@ const (
 
 // Write stores the model.
 func (m *Model) Write(w io.Writer) error {
+	if m.isEmpty() {
+		return errNoModel
+	}
 	if _, err := fmt.Fprintf(w, modelHeader, modelVersion); err != nil {
 		return err
 	}
@@ -98,18 +109,35 @@ func (m *Model) decode(r io.Reader) error {
 	if _, err := io.Copy(io.Discard, content); err != nil {
 		return err
 	}
+	if len(m.variants) == 0 {
+		return errors.New("it has no classifiers")
+	}
 	for _, v := range m.variants {
-		if _, err := feature.ParseSet(strings.Join(v.Blocks, "+"), feature.Surface|feature.Photo); err != nil {
+		if err := v.restore(); err != nil {
 			return err
-		}
-		if len(v.Labels) != len(v.Forests)+len(v.SVMs) || v.Forests != nil && v.SVMs != nil {
-			return errors.New("its labels and classifiers do not match")
-		}
-		if v.Scaler != nil {
-			if v.scaled, err = v.Scaler.Apply(v.Vectors); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
+}
+
+// restore checks a stored variant, and works out what was not stored.
+func (v *variant) restore() error {
+	blocks, err := feature.ParseSet(strings.Join(v.Blocks, "+"), feature.Surface|feature.Photo)
+	unknown := func(name string) bool {
+		label, _ := taxonomy.Find(name)
+		return name == "" || label.Name != name
+	}
+	switch {
+	case err != nil:
+		return err
+	case !slices.Equal(blocks, v.Blocks) || len(v.Labels) == 0 || slices.ContainsFunc(v.Labels, unknown):
+		return errors.New("its features or labels are not known")
+	case len(v.Labels) != len(v.Forests)+len(v.SVMs) || v.Forests != nil && v.SVMs != nil:
+		return errors.New("its labels and classifiers do not match")
+	case !(v.Odds >= 0 && v.Odds < math.MaxFloat32):
+		return errors.New("its prevalence is out of range")
+	case v.Scaler != nil:
+		v.scaled, err = v.Scaler.Apply(v.Vectors)
+	}
+	return err
 }

@@ -30,24 +30,24 @@ func Train(ctx context.Context, config Config, progress func(done, total int64),
 		}
 	}
 	model := new(Model)
-	for lod := 1; lod <= 2; lod++ {
-		samples := r.usable(lod, datasets...)
-		if len(samples) == 0 {
-			continue
+	levels := slices.DeleteFunc([][]*sample{r.usable(1, datasets...), r.usable(2, datasets...)}, func(s []*sample) bool { return len(s) == 0 })
+	for _, samples := range levels {
+		labels := r.scheme.Labels(taxonomy.AtLoD(samples[0].lod))
+		if len(labels) > 1 { // see variant.anyOf
+			labels = append(labels, anyError)
 		}
-		labels := r.scheme.Labels(taxonomy.AtLoD(lod))
 		gram, err := r.gram(ctx, samples)
 		if err != nil {
 			return nil, err
 		}
-		for i, blocks := range sets {
+		for _, blocks := range sets {
 			v, err := r.fit(ctx, samples, blocks, labels, gram)
 			if err != nil {
 				return nil, err
 			}
 			v.Odds = r.odds(samples, labels)
 			if model.variants = append(model.variants, v); progress != nil {
-				progress(int64((lod-1)*len(sets)+i+1), int64(2*len(sets)))
+				progress(int64(len(model.variants)), int64(len(levels)*len(sets)))
 			}
 		}
 	}

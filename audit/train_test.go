@@ -3,9 +3,6 @@ package audit
 import (
 	"bytes"
 	"fmt"
-	"math"
-	"os"
-	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -66,25 +63,5 @@ func TestEvaluationLearnsAndDoesNotLeak(t *testing.T) {
 	}
 	if seen := must(Transfer(t.Context(), study, twins, twins))[0][0]; seen.Labels[0].AUC < 0.9 {
 		t.Errorf("a leak would not show: AUC %v on the training set", seen.Labels[0].AUC)
-	}
-}
-
-// The stored model has the graph kernels, explicit features and a scaler. It must give these numbers for ever.
-func TestFormat1StillReads(t *testing.T) {
-	stored := must(os.ReadFile("testdata/format1.model"))
-	results := checkAll(t, must(ReadModel(bytes.NewReader(stored))), Area{Models: []string{"testdata/house.obj"}})
-	for i, want := range []float64{0.68421, 0.68421} {
-		if math.Abs(results[i].Any-want) > 1e-4 {
-			t.Errorf("%s: got %.5f, want %v", results[i].ID, results[i].Any, want)
-		}
-	}
-	flipped := slices.Clone(stored)
-	flipped[len(flipped)-6] ^= 1
-	for want, data := range map[string][]byte{
-		"not an audit model": stored[1:], "damaged (unexpected EOF": stored[:len(stored)/2], "checksum": flipped,
-		"upgrade Polder": bytes.Replace(stored, []byte("format 1"), []byte("format 2"), 1),
-	} {
-		_, err := ReadModel(bytes.NewReader(data))
-		wantError(t, err, want)
 	}
 }

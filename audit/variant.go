@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -43,7 +44,7 @@ func (r recipe) fit(ctx context.Context, samples []*sample, blocks feature.Set, 
 	var table *learn.Table
 	var err error
 	if r.Learner == Forest {
-		table, err = learn.NewTable(vectors, groups)
+		table, err = learn.NewTable(ctx, vectors, groups)
 	} else {
 		gram, err = v.keep(ctx, r, samples, vectors, gram)
 	}
@@ -155,11 +156,7 @@ func (v *variant) judge(ctx context.Context, s *sample, result *Result) error {
 	if err != nil {
 		return fmt.Errorf("the audit model: %w", err)
 	}
-	// The labels are learned on their own, so they count as independent.
-	none := 1.0
-	for l := range v.Labels {
-		none *= 1 - p[l][0]
-	}
+	none := 1 - v.anyOf(p)
 	// By Bayes' rule, where errors are rarer than in training, every way of being wrong shrinks by one factor.
 	odds := cmp.Or(v.Odds, 1)
 	factor := odds / (odds*(1-none) + none)
@@ -182,6 +179,25 @@ func (v *variant) judge(ctx context.Context, s *sample, result *Result) error {
 		result.Likely = likely
 	}
 	return nil
+}
+
+// anyOf returns the probability of any error in one sample. The labels' own classifiers, taken as independent, are
+// the keener on small errors, but share out a gross one until none claims it; the classifier of any error does the
+// opposite. So their log odds are averaged.
+func (v *variant) anyOf(p [][]float64) float64 {
+	none, direct := 1.0, math.NaN()
+	for l, name := range v.Labels {
+		if name == anyError.Name && len(v.Labels) > 1 {
+			direct = p[l][0]
+		} else {
+			none *= 1 - p[l][0]
+		}
+	}
+	yes, no := math.Sqrt((1-none)*direct), math.Sqrt(none*(1-direct))
+	if !(yes+no > 0) {
+		return 1 - none
+	}
+	return yes / (yes + no)
 }
 
 var anyError, _ = taxonomy.Find("any")

@@ -3,10 +3,12 @@ package audit
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"math"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -16,16 +18,49 @@ import (
 	"github.com/polder/polder/internal/table"
 )
 
-// Writer stores results as they come. Close ends the document, and leaves the underlying writer open.
-type Writer interface {
+// Writer stores results as they come.
+type Writer struct {
+	format format // nil once closed
+}
+
+type format interface {
 	Write(*Result) error
 	io.Closer
 }
 
 // NewWriter returns a writer of a model's results, in the format that a file name's ending tells: .csv, .geojson,
 // .city.json or .city.jsonl.
-func NewWriter(w io.Writer, name string, model *Model) (Writer, error) {
-	columns := columns(model.Labels())
+func NewWriter(w io.Writer, name string, model *Model) (*Writer, error) {
+	if model.isEmpty() {
+		return nil, errNoModel
+	}
+	format, err := newFormat(w, name, model.Labels())
+	if err != nil {
+		return nil, err
+	}
+	return &Writer{format}, nil
+}
+
+// Write adds a result from [Check].
+func (w *Writer) Write(r *Result) error {
+	switch {
+	case w.format == nil:
+		return os.ErrClosed
+	case r == nil || r.Building == nil:
+		return errors.New("the result to write has no building")
+	}
+	return w.format.Write(r)
+}
+
+// Close ends the document, and leaves the underlying writer open.
+func (w *Writer) Close() (err error) {
+	if w.format != nil {
+		err, w.format = w.format.Close(), nil
+	}
+	return err
+}
+
+func newFormat(w io.Writer, name string, columns columns) (format, error) {
 	switch strings.ToLower(filepath.Ext(name)) {
 	case ".csv":
 		out, header := bufio.NewWriter(w), []any{"id"}

@@ -7,12 +7,13 @@ INJECT := $(POLDER) audit inject --overwrite
 audit-model: build ## retrain the bundled audit forest on injected errors; needs POLDER_DATA
 	$(INJECT) $(BUILDINGS)/rotterdam_delfshaven.city.json --seed 1 --copies 2 -o $(AUDIT)/bundled/rotterdam
 	$(INJECT) $(BUILDINGS)/denhaag_01.city.json --seed 2 --copies 2 -o $(AUDIT)/bundled/denhaag
-	$(INJECT) $(BUILDINGS)/3dbag_5870_subset.city.jsonl --seed 3 --copies 12 -o $(AUDIT)/bundled/3dbag-5870
-	$(INJECT) $(BUILDINGS)/3dbag_901_subset.city.jsonl --seed 4 --copies 12 -o $(AUDIT)/bundled/3dbag-901
-	$(INJECT) $(BUILDINGS)/antibes_roofer.city.jsonl --seed 5 --copies 8 -o $(AUDIT)/bundled/antibes
+	$(INJECT) $(BUILDINGS)/3dbag_5870_subset.city.jsonl --seed 3 --copies 25 -o $(AUDIT)/bundled/3dbag-5870
+	$(INJECT) $(BUILDINGS)/3dbag_901_subset.city.jsonl --seed 4 --copies 25 -o $(AUDIT)/bundled/3dbag-901
+	$(INJECT) $(BUILDINGS)/antibes_roofer.city.jsonl --seed 5 --copies 12 -o $(AUDIT)/bundled/antibes
+	$(INJECT) $(BUILDINGS)/bavaria_4424_5482.gml --seed 8 --copies 8 -o $(AUDIT)/bundled/bavaria
 	$(INJECT) $(BUILDINGS)/denhaag_01.city.json --seed 6 --blocks -o $(AUDIT)/bundled/denhaag-blocks
 	$(INJECT) $(BUILDINGS)/3dbag_901_subset.city.jsonl --seed 7 --copies 6 --blocks -o $(AUDIT)/bundled/3dbag-blocks
-	$(POLDER) audit train $(AUDIT)/bundled/* --trees 32 --depth 10 --prevalence 0.33 --overwrite -o audit/bundled.model
+	$(POLDER) audit train $(AUDIT)/bundled/* --trees 40 --depth 11 --prevalence 0.33 --overwrite -o audit/bundled.model
 
 STUDY := $(addprefix $(AUDIT)/study/,delft rotterdam denhaag)
 PAPER_FEATURES := RMSE G G+H G+I A KG G+SH G+SdI G+ScI SdA ScA KG+SH KG+SdI KG+ScI KSdA KScA

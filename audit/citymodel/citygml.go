@@ -14,6 +14,12 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 )
 
+const (
+	maxGMLDepth = 200
+	// maxGMLUses bounds how often a polygon is linked to on average. A sound file does so once or twice.
+	maxGMLUses = 16
+)
+
 func readCityGML(src source) error {
 	decoder := xml.NewDecoder(src)
 	decoder.CharsetReader = func(label string, input io.Reader) (io.Reader, error) {
@@ -69,6 +75,7 @@ type gmlContext struct {
 	lod           string
 	part, surface int
 	surfaceType   string
+	depth         int
 }
 
 type gmlFace struct {
@@ -105,6 +112,9 @@ var (
 
 // children parses up to the end of the current element.
 func (p *gmlBuilding) children(context gmlContext) error {
+	if context.depth++; context.depth > maxGMLDepth {
+		return fmt.Errorf("a building's elements are nested over %d deep", maxGMLDepth)
+	}
 	for {
 		token, err := p.decoder.Token()
 		if err != nil {
@@ -215,6 +225,7 @@ func (p *gmlBuilding) building(id string, epsg int, want string) *Building {
 			add(face, face.gmlContext)
 		}
 	}
+	linked := 0
 	for _, link := range p.links {
 		if link.lod != b.LoD {
 			continue
@@ -222,6 +233,10 @@ func (p *gmlBuilding) building(id string, epsg int, want string) *Building {
 		faces, found := p.byID[link.target]
 		if !found {
 			b.Err = fmt.Errorf("it links to %s, which is not within the building", link.target)
+		}
+		if linked += len(faces); linked > maxGMLUses*len(p.faces) {
+			b.Err = fmt.Errorf("it links to its polygons over %d times each", maxGMLUses)
+			break
 		}
 		for _, face := range faces {
 			add(face, link.gmlContext)

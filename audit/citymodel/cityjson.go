@@ -82,6 +82,9 @@ func emitBuildings(src source, header, doc *document) error {
 	vertices := header.positions(doc.Vertices)
 	objects := make(map[string]*cityObject, len(doc.CityObjects))
 	for id, raw := range doc.CityObjects {
+		if err := src.ctx.Err(); err != nil {
+			return err
+		}
 		object := new(cityObject)
 		object.err = json.Unmarshal(raw, object)
 		objects[id] = object

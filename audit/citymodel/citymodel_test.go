@@ -6,13 +6,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/polder/polder/audit/internal/allocation"
 	"golang.org/x/text/encoding/unicode"
 	"gonum.org/v1/gonum/spatial/r3"
 	"pgregory.net/rapid"
@@ -104,6 +108,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		`version "0.8"`:        {"a.json", `{"type":"CityJSON","version":"0.8"}`},
 		"unexpected EOF":       {"a.gml", oneTriangle["a.gml"][:400]},
 		`line 1: coordinate`:   {"a.obj", "v 1,5 2 3\n"},
+		"nested over":          {"a.gml", gmlStart + "<b:Building>" + strings.Repeat("<a>", 1000)},
 		"no buildings":         {"a.obj", ""},
 		"by its name":          {"a.txt", ""},
 	} {
@@ -155,6 +160,28 @@ func TestWrittenBuildingsReadBack(t *testing.T) {
 	})
 }
 
+func TestOBJGroupsMayComeBack(t *testing.T) {
+	got, err := readText(t, "a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\ng a\nf 1 2 3\ng b\nf 1 2 3\ng a\nf 3 2 1\n")
+	if err != nil || len(got) != 2 || got[0].ID != "a" || len(got[0].Faces) != 2 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestWriterRefusesWhatItCannotHold(t *testing.T) {
+	w, err := NewWriter(io.Discard)
+	if err != nil || w.Write(&Building{ID: "a"}) != nil {
+		t.Fatal(err)
+	}
+	for _, b := range []*Building{nil, {ID: "a"}, {ID: "b", Faces: []Face{{Rings: [][]r3.Vec{{noVertex}}}}}} {
+		if w.Write(b) == nil {
+			t.Errorf("%+v was written", b)
+		}
+	}
+	if err := errors.Join(w.Close(), w.Close()); err != nil || w.Write(&Building{ID: "c"}) == nil {
+		t.Errorf("closing gave %v, or a later write passed", err)
+	}
+}
+
 func TestDamagedFilesNeverPanic(t *testing.T) {
 	for name, text := range oneTriangle {
 		rapid.Check(t, func(r *rapid.T) {
@@ -168,4 +195,21 @@ func TestDamagedFilesNeverPanic(t *testing.T) {
 			}
 		})
 	}
+}
+
+func FuzzRead(f *testing.F) {
+	names := slices.Sorted(maps.Keys(oneTriangle))
+	for i, name := range names {
+		f.Add(uint8(i), oneTriangle[name])
+	}
+	f.Add(uint8(slices.Index(names, "a.off")), "OFF 999999999999 999999999999 0\n0 0 0\n")
+	f.Fuzz(func(t *testing.T, format uint8, text string) {
+		read := readers[filepath.Ext(names[int(format)%len(names)])]
+		allocation.Require(t, 1<<20+1000*len(text), func() {
+			_ = read(source{t.Context(), strings.NewReader(text), "a", "", func(b *Building) error {
+				_ = b.Validate()
+				return nil
+			}})
+		})
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -37,19 +38,17 @@ func parseVertex(numbers []string) (r3.Vec, error) {
 func eachStatement(src source, handle func(words []string) error) error {
 	lines := bufio.NewScanner(src)
 	lines.Buffer(nil, maxLineBytes)
-	statement := ""
+	var words []string
 	for number := 1; lines.Scan(); number++ {
 		line, _, _ := strings.Cut(" "+strings.TrimSpace(lines.Text()), " #")
 		line, continued := strings.CutSuffix(line, `\`)
-		if statement += line; continued {
+		if words = slices.AppendSeq(words, strings.FieldsSeq(line)); continued || len(words) == 0 {
 			continue
 		}
-		if words := strings.Fields(statement); len(words) > 0 {
-			if err := handle(words); err != nil {
-				return fmt.Errorf("line %d: %w", number, err)
-			}
+		if err := handle(words); err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
 		}
-		statement = ""
+		words = words[:0]
 	}
 	return lines.Err()
 }
@@ -71,19 +70,13 @@ func (b *Building) addIndexed(vertices []r3.Vec, words []string, surface int, re
 	b.Faces = append(b.Faces, Face{Rings: [][]r3.Vec{ring}, Surface: surface})
 }
 
-// readOBJ takes each object for a building, or each group in a file with no objects. Materials stand for
-// semantic surfaces.
+// readOBJ takes each object for a building, or each group in a file with no objects. A name that comes
+// again continues its building. Materials stand for semantic surfaces.
 func readOBJ(src source) error {
 	var vertices []r3.Vec
 	b := &Building{ID: src.name}
 	materials, material, hasObjects := map[string]int{}, 0, false
-	finish := func() error {
-		if len(b.Faces) == 0 && b.Err == nil {
-			return nil
-		}
-		b.LoD = cmp.Or(src.lod, meshLoD)
-		return src.emit(b)
-	}
+	buildings, byID := []*Building{b}, map[string]*Building{b.ID: b}
 	err := eachStatement(src, func(words []string) error {
 		switch keyword, rest := words[0], words[1:]; {
 		case keyword == "v":
@@ -103,18 +96,20 @@ func readOBJ(src source) error {
 			material = materials[name]
 		case keyword == "o", keyword == "g" && !hasObjects:
 			hasObjects = keyword == "o"
-			if id := cmp.Or(strings.Join(rest, " "), src.name); id != b.ID {
-				err := finish()
+			id := cmp.Or(strings.Join(rest, " "), src.name)
+			if b = byID[id]; b == nil {
 				b = &Building{ID: id}
-				return err
+				buildings, byID[id] = append(buildings, b), b
 			}
 		}
 		return nil
 	})
-	if err != nil {
-		return err
+	for _, b := range buildings {
+		if b.LoD = cmp.Or(src.lod, meshLoD); err == nil && (len(b.Faces) > 0 || b.Err != nil) {
+			err = src.emit(b)
+		}
 	}
-	return finish()
+	return err
 }
 
 // readOFF reads the file as one building.

@@ -2,6 +2,7 @@ package citymodel
 
 import (
 	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -18,10 +19,18 @@ import (
 
 // source is an open model file, and what its reader needs to hand buildings on.
 type source struct {
-	io.Reader
+	ctx  context.Context
+	text io.Reader
 	name string // the file's name without folder or extension: the id where the format has none
 	lod  string
 	emit func(*Building) error
+}
+
+func (s source) Read(p []byte) (int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return s.text.Read(p[:min(len(p), 1<<20)])
 }
 
 var readers = map[string]func(source) error{
@@ -42,6 +51,11 @@ var (
 // lod chooses the level of detail: "2.2" is that level, "2" the highest of 2.x, and "" each building's highest.
 // OBJ and OFF name no level, so their buildings are taken to be of level lod, or 2.
 func Read(path, lod string) iter.Seq2[*Building, error] {
+	return ReadContext(context.Background(), path, lod)
+}
+
+// ReadContext is [Read] that ends with the context's error, also while it loads a file that cannot be streamed.
+func ReadContext(ctx context.Context, path, lod string) iter.Seq2[*Building, error] {
 	return func(yield func(*Building, error) bool) {
 		if !lodSyntax.MatchString(lod) {
 			yield(nil, fmt.Errorf("%q is not a level of detail with volume; give one such as 1, 1.3 or 2.2", lod))
@@ -54,7 +68,7 @@ func Read(path, lod string) iter.Seq2[*Building, error] {
 		}
 		defer file.Close()
 		count := 0
-		err = decode(file, lod, func(b *Building) error {
+		err = decode(ctx, file, lod, func(b *Building) error {
 			count++
 			if b.Err = b.Validate(); b.Err != nil {
 				b.Faces = nil
@@ -62,8 +76,12 @@ func Read(path, lod string) iter.Seq2[*Building, error] {
 			if !yield(b, nil) {
 				return errStopped
 			}
-			return nil
+			return ctx.Err()
 		})
+		if err != nil && ctx.Err() != nil && !errors.Is(err, errStopped) {
+			yield(nil, ctx.Err())
+			return
+		}
 		if err == nil && count == 0 {
 			err = errors.New("the file has no buildings")
 		}
@@ -73,7 +91,7 @@ func Read(path, lod string) iter.Seq2[*Building, error] {
 	}
 }
 
-func decode(file *os.File, lod string, emit func(*Building) error) (err error) {
+func decode(ctx context.Context, file *os.File, lod string, emit func(*Building) error) (err error) {
 	var data io.Reader = file
 	name := filepath.Base(file.Name())
 	if extension := filepath.Ext(name); strings.EqualFold(extension, ".gz") {
@@ -88,7 +106,7 @@ func decode(file *os.File, lod string, emit func(*Building) error) (err error) {
 		return errors.New("not a city model by its name; use .city.json, .city.jsonl, .gml, .xml, .obj or .off")
 	}
 	text := transform.NewReader(data, unicode.BOMOverride(transform.Nop))
-	return read(source{text, strings.TrimSuffix(name, extension), lod, emit})
+	return read(source{ctx, text, strings.TrimSuffix(name, extension), lod, emit})
 }
 
 var epsgSyntax = regexp.MustCompile(`(?i)EPSG(?::[\d.]*:|/[\d.]+/|:|\.xml#)(\d+)`)

@@ -12,15 +12,16 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 )
 
-// Writer writes buildings as CityJSON 2.0, to the millimetre, in constant memory. The coordinate system is that
+// Writer writes buildings as CityJSON 2.0, to the millimetre, as they come. The coordinate system is that
 // of the first building.
 type Writer struct {
-	out     *bufio.Writer
-	started bool
+	out             *bufio.Writer
+	started, closed bool
 	// A single document lists its vertices after all its objects, so they wait in a temporary file.
 	spool    *os.File
 	spooled  *bufio.Writer
 	vertices int
+	ids      map[string]bool // the keys of a single document
 }
 
 // NewSeqWriter returns a writer of CityJSONSeq.
@@ -32,7 +33,7 @@ func NewWriter(w io.Writer) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{out: bufio.NewWriter(w), spool: spool, spooled: bufio.NewWriter(spool)}, nil
+	return &Writer{out: bufio.NewWriter(w), spool: spool, spooled: bufio.NewWriter(spool), ids: map[string]bool{}}, nil
 }
 
 func (w *Writer) start(epsg int) {
@@ -49,6 +50,9 @@ func (w *Writer) start(epsg int) {
 
 // Write adds a building, with a MultiSurface for each of its parts.
 func (w *Writer) Write(b *Building) error {
+	if err := w.admit(b); err != nil {
+		return err
+	}
 	if !w.started {
 		w.start(b.EPSG)
 	} else if w.spool != nil {
@@ -89,9 +93,29 @@ func (w *Writer) Write(b *Building) error {
 	return err
 }
 
+func (w *Writer) admit(b *Building) error {
+	switch {
+	case w.out == nil || w.closed:
+		return os.ErrClosed
+	case b == nil:
+		return errors.New("the building to write is nil")
+	case w.ids[b.ID]:
+		return fmt.Errorf("two buildings have the id %s, which one CityJSON document cannot hold; write CityJSONSeq (.city.jsonl)", b.ID)
+	case w.ids != nil:
+		w.ids[b.ID] = true
+	}
+	if err := b.Validate(); err != nil && len(b.Faces) > 0 {
+		return fmt.Errorf("building %s: %w", b.ID, err)
+	}
+	return nil
+}
+
 // Close ends the document. It does not close the underlying writer.
 func (w *Writer) Close() error {
-	if !w.started {
+	if w.out == nil || w.closed {
+		return nil
+	}
+	if w.closed = true; !w.started {
 		w.start(0)
 	}
 	if w.spool == nil {

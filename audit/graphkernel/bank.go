@@ -17,7 +17,7 @@ type Options struct {
 	Kernels []Kernel // the matrices to give, in order; nil means All
 	// Progress, if set, is called as each stage of Fit, Gram or Compare works
 	// through its graphs, one call at a time.
-	Progress func(done, total int)
+	Progress func(done, total int64)
 }
 
 // Bank holds training graphs, ready to be compared. It is safe for concurrent use.

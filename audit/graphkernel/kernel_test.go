@@ -163,7 +163,7 @@ func TestBadArgumentsAreErrors(t *testing.T) {
 		t.Error("an unfitted bank compared graphs")
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	_, err := Fit(ctx, randomGraphs(slices.Repeat([]int{5}, 1000)...), Options{Progress: func(int, int) { cancel() }})
+	_, err := Fit(ctx, randomGraphs(slices.Repeat([]int{5}, 1000)...), Options{Progress: func(int64, int64) { cancel() }})
 	if cancel(); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled fit gave %v", err)
 	}

@@ -53,6 +53,7 @@ func (f *File) Close() error {
 	if f.closer == nil || f.closed.Swap(true) {
 		return nil
 	}
+	f.cache.forget(f.picture.container)
 	return f.closer.Close()
 }
 
@@ -72,7 +73,7 @@ func (f *File) readTags(source io.ReaderAt, size int64) error {
 	if f.Grid, f.southUp, err = readGrid(d, keys, f.picture.width, f.picture.height); err != nil {
 		return err
 	}
-	f.CRS, f.Bands, f.Bits, f.cache = keys.crs(), f.picture.samples, f.picture.bits, newCache(cacheBytes)
+	f.CRS, f.Bands, f.Bits, f.cache = keys.crs(), f.picture.samples, f.picture.bits, cacheFor(f.picture)
 	if extra := d.integers(tagExtraSamples); len(extra) > 0 && extra[len(extra)-1] != 0 && f.Bands > 1 {
 		f.alpha = true
 		f.Bands--

@@ -1,7 +1,7 @@
 // Package raster reads and writes GeoTIFF surface models and orthophotos.
 //
-// A File is read by window through a bounded cache, so its size does not
-// matter. It may be TIFF or BigTIFF, in tiles or strips, with integer or
+// A File is read by window through a bounded cache that all files share, so
+// its size does not matter. It may be TIFF or BigTIFF, in tiles or strips, with integer or
 // floating-point samples, uncompressed or in LZW, deflate, ZSTD, PackBits or
 // JPEG.
 // Samples arrive as float32, with NaN wherever there is no data.

@@ -7,12 +7,12 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime/metrics"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/polder/polder/audit/internal/allocation"
 	"pgregory.net/rapid"
 )
 
@@ -86,10 +86,12 @@ func TestAnyWindowReadsBackWhatWasWritten(t *testing.T) {
 }
 
 func TestReadersShareASmallCache(t *testing.T) {
-	f := open(t, writeFile(t, Layout{Grid: testGrid, Bands: 1}))
-	f.cache = newCache(600 << 10)
+	path, shared := writeFile(t, Layout{Grid: testGrid, Bands: 1}), newCache(2<<20)
+	files := []*File{open(t, path), open(t, path)}
+	files[0].cache, files[1].cache = shared, shared
 	var readers sync.WaitGroup
 	for reader := range 4 {
+		f := files[reader%2]
 		readers.Go(func() {
 			for i := range 20 {
 				window := image.Rect(0, 0, 40, 40).Add(image.Pt((reader*150+i*97)%580, i*53%280))
@@ -100,8 +102,11 @@ func TestReadersShareASmallCache(t *testing.T) {
 		})
 	}
 	readers.Wait()
-	if f.cache.used > f.cache.budget {
-		t.Errorf("the cache holds %d bytes of %d", f.cache.used, f.cache.budget)
+	if shared.used > shared.budget {
+		t.Errorf("the cache holds %d bytes of %d", shared.used, shared.budget)
+	}
+	if files[0].Close() != nil || files[1].Close() != nil || shared.used != 0 {
+		t.Errorf("closed files keep %d bytes", shared.used)
 	}
 }
 
@@ -145,21 +150,16 @@ func TestBadCallsAreErrors(t *testing.T) {
 
 // readAnyhow reads a corner of whatever data is, and fails if that takes more memory than the data warrants.
 func readAnyhow(t *testing.T, data []byte) {
-	allocated := func() int {
-		sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-		metrics.Read(sample)
-		return int(sample[0].Value.Uint64())
+	f, limit := new(File), 4<<20+8000*len(data) // deflate can expand 1,000-fold
+	var err error
+	allocation.Require(t, limit, func() { err = f.readTags(bytes.NewReader(data), int64(len(data))) })
+	if err != nil {
+		return
 	}
-	limit := allocated() + 4<<20 + 8000*len(data) // deflate can expand 1,000-fold
-	if f := new(File); f.readTags(bytes.NewReader(data), int64(len(data))) == nil {
-		_, _ = f.Read(image.Rect(-2, -2, 20, 20))
-		if f.picture.compression == compressionZSTD {
-			limit += 2 * maxZSTDWindow
-		}
+	if f.cache = newCache(cacheBytes); f.picture.compression == compressionZSTD {
+		limit += 2 * maxZSTDWindow
 	}
-	if excess := allocated() - limit; excess > 0 {
-		t.Fatalf("%d bytes of file took %d bytes of memory too many", len(data), excess)
-	}
+	allocation.Require(t, limit, func() { _, _ = f.Read(image.Rect(-2, -2, 20, 20)) })
 }
 
 func smallFile(t testing.TB, bytes bool) []byte {
@@ -180,6 +180,12 @@ func TestNoTagIsTakenAtItsWord(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(smallFile(f, false))
 	f.Add(smallFile(f, true))
+	for _, compression := range []byte{compressionNone, compressionLZW, compressionJPEG} {
+		entry := []byte{tagCompression & 0xff, tagCompression >> 8, typeShort, 0}
+		data := smallFile(f, true)
+		data[bytes.LastIndex(data, entry)+12] = compression // the value's place in BigTIFF
+		f.Add(data)
+	}
 	f.Fuzz(readAnyhow)
 }
 

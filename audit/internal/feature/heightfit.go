@@ -14,7 +14,7 @@ const pixelArea = HeightPixel * HeightPixel
 // inner edges and sides.
 func heightFit(s *Subject) []float64 {
 	h := s.Heights
-	return slices.Concat(h.overall(), h.bestShift(), h.courtyards(s.Outline),
+	return slices.Concat(h.overall(), h.rim(s.sideFits()), h.bestShift(), h.courtyards(s.Outline),
 		h.roofHighlights(), h.patchHighlights(), h.borderHighlights(s), sideHighlights(s))
 }
 
@@ -79,6 +79,24 @@ func (h *Heights) overall() []float64 {
 		quantile(sizes, 0.9), high.or(0), low.or(0), smoothHigh.or(0), smoothLow.or(0), low.sum * pixelArea,
 		smoothHigh.sum * pixelArea, smoothLow.sum * pixelArea, ground.sum * pixelArea,
 	}
+}
+
+// rim describes the whole outline, which is most of what there is to see of a shed.
+func (h *Heights) rim(sides []sideFit) []float64 {
+	var ground, missed share
+	for i, roof := range h.Roof {
+		if roof != plan.Outside && !missing(h.dsm[i]) {
+			ground.add(h.isGround(i))
+			missed.add(h.misses(i))
+		}
+	}
+	var drops, near, far share
+	for _, f := range sides {
+		drops.join(f.drops.mean)
+		near.join(f.continues[0].mean)
+		far.join(f.continues[3].mean)
+	}
+	return []float64{ground.or(0), missed.or(0), drops.or(0), near.or(0), near.or(0) - far.or(0), min(drops.or(0), near.or(0))}
 }
 
 // bestShift finds the horizontal move, of up to 3 m, after which the model fits best.

@@ -8,6 +8,9 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 )
 
+// minPlanePixels are the fewest that a plane is fitted to.
+const minPlanePixels = 5
+
 // roofFit describes one roof's core pixels. If another plane explains them, the plane is wrong; if no single
 // plane does, facets were merged.
 type roofFit struct {
@@ -15,10 +18,11 @@ type roofFit struct {
 	refitted, unexplained      float64 // the shares that the best plane explains, and that are smooth but off it
 	median, degrees, slope     float64
 	scatter                    float64 // the mean distance from the best plane, in metres
+	gain                       float64 // how much nearer that is than to the model's plane
 }
 
 func (r roofFit) values() []float64 {
-	return []float64{r.area, r.missed, r.smoothMissed, r.refitted, r.unexplained, math.Abs(r.median), r.degrees, r.slope, r.scatter}
+	return []float64{r.area, r.missed, r.smoothMissed, r.refitted, r.unexplained, math.Abs(r.median), r.degrees, r.slope, r.scatter, r.gain}
 }
 
 func (h *Heights) roofHighlights() []float64 {
@@ -28,15 +32,22 @@ func (h *Heights) roofHighlights() []float64 {
 	}
 	var fits []roofFit
 	for i, roof := range h.roofs {
-		if len(pixels[i]) >= 5 {
+		if len(pixels[i]) >= minPlanePixels {
 			fits = append(fits, h.fitRoof(roof.Plane, pixels[i]))
 		}
 	}
-	return highlights(fits,
+	var turned, gained, refitted mean // by area
+	for _, r := range fits {
+		turned.join(mean{r.area * r.degrees * r.refitted, r.area})
+		gained.join(mean{r.area * r.gain, r.area})
+		refitted.join(mean{r.area * r.refitted, r.area})
+	}
+	return append([]float64{turned.or(0), gained.or(0), refitted.or(0)}, highlights(fits,
+		func(r roofFit) float64 { return min(r.area, 8) * r.gain / (0.03 + r.scatter) },
 		func(r roofFit) float64 { return r.area * r.smoothMissed },
 		func(r roofFit) float64 { return min(r.area, 8) * (r.refitted + r.missed - 1) * math.Pow(r.refitted, 4) },
 		func(r roofFit) float64 { return math.Sqrt(r.area) * r.unexplained },
-	)
+	)...)
 }
 
 func (h *Heights) fitRoof(own plan.Plane, pixels []int) roofFit {
@@ -47,7 +58,7 @@ func (h *Heights) fitRoof(own plan.Plane, pixels []int) roofFit {
 	median := quantile(residuals, 0.5)
 	refit := h.refit(plan.Plane{At: own.At, Z: own.Z + median, Slope: own.Slope}, pixels)
 	var missed, smoothMissed, refitted, unexplained share
-	var scatter mean
+	var scatter, before mean
 	for _, i := range pixels {
 		misses, smooth, explained := h.misses(i), h.isSmooth(i), h.fits(refit, i)
 		missed.add(misses)
@@ -55,10 +66,11 @@ func (h *Heights) fitRoof(own plan.Plane, pixels []int) roofFit {
 		refitted.add(explained)
 		unexplained.add(!explained && smooth)
 		scatter.add(min(1, math.Abs(h.above(refit, i))))
+		before.add(min(1, math.Abs(h.residual(i))))
 	}
 	return roofFit{
 		float64(len(pixels)) * pixelArea, missed.or(0), smoothMissed.or(0), refitted.or(0), unexplained.or(0),
-		median, own.Degrees(refit), r2.Norm(own.Slope), scatter.or(0),
+		median, own.Degrees(refit), r2.Norm(own.Slope), scatter.or(0), before.or(0) - scatter.or(0),
 	}
 }
 
@@ -80,73 +92,4 @@ func (h *Heights) refit(p plan.Plane, pixels []int) plan.Plane {
 		p.Z += r3.Dot(a, r3.Cross(b, target)) / volume
 	}
 	return p
-}
-
-// patch is a connected part of one roof that misses the surface model on one side.
-type patch struct {
-	area, coreArea, ofRoof float64
-	residual, roughness    float64
-	smooth, ground         float64 // shares of the area
-	// The shares of its rim that touch the outline, another roof, and the rest of its own roof.
-	atOutline, atBorder, within float64
-	// rimStep is the surface model's mean step where the patch ends within its roof: a wall, or just a fold.
-	rimStep float64
-}
-
-func (p patch) values() []float64 {
-	return []float64{p.area, p.ofRoof, p.residual, p.roughness, p.smooth, p.ground, p.atOutline, p.atBorder, p.within, p.rimStep}
-}
-
-// weight plays down trees, which are rough.
-func (p patch) weight() float64 { return p.coreArea / (1 + 25*p.roughness*p.roughness) }
-
-func (h *Heights) patchHighlights() []float64 {
-	var patches []patch
-	seen := make([]bool, len(h.Roof))
-	for _, i := range h.core {
-		if !seen[i] && h.misses(i) {
-			patches = append(patches, h.flood(i, seen))
-		}
-	}
-	return highlights(patches,
-		func(p patch) float64 { return p.weight() * indicator(p.residual > 0) },
-		func(p patch) float64 { return p.coreArea * indicator(p.residual < 0) },
-		func(p patch) float64 { return p.weight() * indicator(p.within > 0.8) },
-	)
-}
-
-func (h *Heights) flood(start int, seen []bool) patch {
-	roof, high := h.Roof[start], h.residual(start) > 0
-	var residual, rimStep mean
-	var core, smooth, ground, atOutline, atBorder share
-	var bends []float64
-	seen[start] = true
-	for queue := []int{start}; len(queue) > 0; queue = queue[1:] {
-		i := queue[0]
-		lesser, _ := h.bends(i)
-		bends = append(bends, lesser)
-		residual.add(h.residual(i))
-		core.add(h.isCore[i])
-		smooth.add(h.isSmooth(i))
-		ground.add(h.isGround(i))
-		for _, j := range [4]int{i - 1, i + 1, i - h.Width, i + h.Width} {
-			if h.Roof[j] == roof && h.misses(j) && h.residual(j) > 0 == high {
-				// Mixed pixels join a patch, but do not carry it on along the whole outline.
-				if !seen[j] && (h.isCore[i] || h.isCore[j]) {
-					seen[j], queue = true, append(queue, j)
-				}
-				continue
-			}
-			atOutline.add(h.Roof[j] == plan.Outside)
-			atBorder.add(h.Roof[j] != plan.Outside && h.Roof[j] != roof)
-			if h.Roof[j] == roof && !missing(h.dsm[j]) {
-				rimStep.add(math.Abs(h.residual(i) - h.residual(j)))
-			}
-		}
-	}
-	area := residual.count * pixelArea
-	return patch{
-		area, core.sum * pixelArea, area / h.roofs[roof].Region.Area(), residual.or(0), quantile(bends, 0.5), smooth.or(0),
-		ground.or(0), atOutline.or(0), atBorder.or(0), 1 - atOutline.or(0) - atBorder.or(0), rimStep.or(0),
-	}
 }

@@ -15,6 +15,8 @@ type mean struct{ sum, count float64 }
 
 func (m *mean) add(value float64) { m.sum, m.count = m.sum+value, m.count+1 }
 
+func (m *mean) join(other mean) { m.sum, m.count = m.sum+other.sum, m.count+other.count }
+
 // or returns the mean, or a stand-in when nothing was added.
 func (m mean) or(empty float64) float64 {
 	if m.count == 0 {

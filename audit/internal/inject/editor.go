@@ -73,13 +73,14 @@ const (
 
 // try makes the edit until the result is a possible building that differs from p over at least minChange m².
 func (c chance) try(p plan.Plan, change edit, minChange float64) (plan.Plan, bool) {
+	eaves, _ := heightRange(p)
 	for range attempts {
 		edited := plan.Plan{Roofs: slices.Clone(p.Roofs), Floor: p.Floor}
 		if !change(c, &edited) {
 			continue
 		}
 		edited = edited.Stitched()
-		if len(edited.Roofs) == 0 || lowest(edited) < min(p.Floor+headroom, lowest(p)) {
+		if low, _ := heightRange(edited); len(edited.Roofs) == 0 || low < min(p.Floor+headroom, eaves) {
 			continue
 		}
 		if minChange == 0 || compare(p, edited).changed >= minChange {
@@ -89,14 +90,14 @@ func (c chance) try(p plan.Plan, change edit, minChange float64) (plan.Plan, boo
 	return p, false
 }
 
-func lowest(p plan.Plan) float64 {
-	low := math.Inf(1)
+func heightRange(p plan.Plan) (low, high float64) {
+	low, high = math.Inf(1), math.Inf(-1)
 	for _, roof := range p.Roofs {
 		for _, s := range roof.Region {
-			low = min(low, roof.Height(s[0]))
+			low, high = min(low, roof.Height(s[0])), max(high, roof.Height(s[0]))
 		}
 	}
-	return low
+	return low, high
 }
 
 type difference struct {
@@ -105,7 +106,7 @@ type difference struct {
 }
 
 // visibleHeight is the least height difference, in metres, that counts towards an error.
-const visibleHeight = 0.4
+const visibleHeight = 0.3
 
 func compare(a, b plan.Plan) (d difference) {
 	const pixel = 0.5

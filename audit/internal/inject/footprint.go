@@ -63,15 +63,10 @@ func (c chance) divide(p plan.Plan) ([]plan.Plan, bool) {
 // misplaceSide moves one side by 1 to 2.5 m (BIB).
 func misplaceSide(c chance, p *plan.Plan) bool { return moveSide(c, p, c.eitherWay(1, 2.5)) }
 
-// misplaceBuilding moves all sides by 1 to 3 m (BIB).
-func misplaceBuilding(c chance, p *plan.Plan) bool {
-	shift(p, r2.Scale(c.between(1, 3), c.direction()))
-	return true
-}
-
 func shift(p *plan.Plan, offset r2.Vec) {
+	move := func(v r2.Vec) r2.Vec { return r2.Add(v, plan.Snap(offset)) }
 	for i, roof := range p.Roofs {
-		p.Roofs[i].Region, p.Roofs[i].At = roof.Region.Moved(offset), r2.Add(roof.At, offset)
+		p.Roofs[i].Region, p.Roofs[i].At = roof.Region.Mapped(move), move(roof.At)
 	}
 }
 

@@ -60,7 +60,7 @@ func TestLabelsMatchTheEdits(t *testing.T) {
 			if len(got.Roofs) <= len(truth.Roofs) {
 				t.Errorf("%s has FOS but no extra facet", s.ID)
 			}
-		case d.changed < minChange/2:
+		case d.changed < min(minChange, minShare*truth.Outline().Area())/2:
 			t.Errorf("%s has %v but differs over only %v m²", s.ID, s.Errors, d.changed)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"gonum.org/v1/gonum/spatial/r2"
 )
 
-// minChange is the least area, in m², over which an error must change the model's height.
-const minChange = 4
+// An error must change the model's height over minChange m² or, on a shed, over minShare of its roof.
+const minChange, minShare = 4, 0.15
 
 // mergeFacets puts two touching roofs under one plane (FUS).
 func mergeFacets(c chance, p *plan.Plan) bool {
@@ -32,13 +32,6 @@ func mergeFacets(c chance, p *plan.Plan) bool {
 		fuse(p, borders[i], b.Plane)
 	}
 	return true
-}
-
-// mergeAllFacets puts a building of several roofs under one flat roof (FUS).
-func mergeAllFacets(_ chance, p *plan.Plan) bool {
-	several := len(p.Borders()) > 0
-	p.Roofs = []plan.Roof{{Region: p.Outline(), Plane: plan.Plane{Z: meanPlane(p.Roofs...).Z}}}
-	return several
 }
 
 // splitFacet cuts a roof in two, whose planes then differ as two fits to the same points would (FOS).
@@ -129,12 +122,6 @@ func changePlane(c chance, p *plan.Plan) bool {
 		c.changePlanes(p.Roofs[i : i+1])
 	}
 	return ok
-}
-
-// changeAllPlanes does the same to every roof (FIG).
-func changeAllPlanes(c chance, p *plan.Plan) bool {
-	c.changePlanes(p.Roofs)
-	return true
 }
 
 func (c chance) changePlanes(roofs []plan.Roof) {

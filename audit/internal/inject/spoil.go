@@ -10,7 +10,7 @@ import (
 const (
 	joinRate     = 0.22 // of the pairs
 	divideRate   = 0.09 // each gives two samples
-	sweepingRate = 0.04 // of each kind
+	sweepingRate = 0.05 // of each kind
 	spoilRate    = 0.7  // of the rest; the others get no local errors
 	localRate    = 0.22 // of each kind, in a building that is spoiled
 )
@@ -43,7 +43,7 @@ func (c chance) commit(p plan.Plan, f fault) (plan.Plan, bool) {
 		}
 		*p = withoutSplitFacets(p.Stitched()) // or the edit could make a FOS too, with no label
 		return true
-	}, minChange)
+	}, min(minChange, minShare*p.Outline().Area()))
 }
 
 // spoil makes one copy of a building and of its partner.

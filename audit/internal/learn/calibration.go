@@ -9,12 +9,12 @@ import (
 
 // Calibration turns a classifier's score into a probability by Platt's sigmoid.
 type Calibration struct {
-	Slope  float64 `json:"slope"`
-	Offset float64 `json:"offset"`
+	Slope  float64
+	Offset float64
 	// Threshold is the probability from which answering yes gave the best
 	// F-score on the held-out training samples. For a rare label it lies well
 	// under one half.
-	Threshold float64 `json:"threshold"`
+	Threshold float64
 }
 
 func (c Calibration) probability(score float64) float64 {

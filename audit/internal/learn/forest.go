@@ -14,17 +14,14 @@ import (
 
 // ForestConfig sets the size of a random forest. The zero value is the paper's forest.
 type ForestConfig struct {
-	Trees    int  // default 1,000
-	MaxDepth int  // default 4, at most 64
-	MinLeaf  int  // the fewest distinct samples in a leaf; default 1
-	Tries    int  // features tried at each split; default the square root of their number
-	Balanced bool // give both classes the same total weight
+	Trees    int // default 1,000
+	MaxDepth int // default 4, at most 64
+	MinLeaf  int // the fewest distinct samples in a leaf; default 1
+	Tries    int // features tried at each split; default the square root of their number
 	Seed     uint64
-	// Progress, if set, is called after each tree, one call at a time.
-	Progress func(done, total int)
 }
 
-const maxTreeDepth = 64
+const maxTrees, maxTreeDepth = 100_000, 64
 
 // Forest is a trained random forest.
 type Forest struct {
@@ -42,26 +39,22 @@ func TrainForest(ctx context.Context, table *Table, y []bool, config ForestConfi
 	if len(y) != table.samples {
 		return nil, fmt.Errorf("learn: %d labels for %d samples", len(y), table.samples)
 	}
-	if min(config.Trees, config.MaxDepth, config.MinLeaf, config.Tries) < 0 || config.MaxDepth > maxTreeDepth {
-		return nil, fmt.Errorf("learn: a forest's sizes cannot be negative, nor its depth over %d", maxTreeDepth)
+	if min(config.Trees, config.MaxDepth, config.MinLeaf, config.Tries) < 0 || config.MaxDepth > maxTreeDepth || config.Trees > maxTrees {
+		return nil, fmt.Errorf("learn: a forest has 1 to %d trees, of depth 1 to %d", maxTrees, maxTreeDepth)
 	}
 	config.Trees = cmp.Or(config.Trees, 1000)
 	config.MaxDepth = cmp.Or(config.MaxDepth, 4)
 	config.MinLeaf = cmp.Or(config.MinLeaf, 1)
 	config.Tries = cmp.Or(config.Tries, int(math.Sqrt(float64(len(table.bins)))))
-	weights := [2]float64{1, 1}
-	if config.Balanced {
-		weights = balancedWeights(y)
-	}
 
 	f := &Forest{features: len(table.bins), trees: make([]tree, config.Trees)}
 	var mutex sync.Mutex
 	// Votes are whole numbers, so their sums do not depend on the order of the trees.
 	votes, voters := make([]float64, len(y)), make([]int, len(y))
-	err := parallel.For(ctx, config.Trees, config.Progress, func(i int) error {
+	err := parallel.For(ctx, config.Trees, nil, func(i int) error {
 		g := &grower{table: table, config: config, random: rand.New(rand.NewPCG(config.Seed, uint64(i)))}
 		g.features = g.random.Perm(f.features)
-		draws, leftOut := bootstrap(table, y, weights, g.random)
+		draws, leftOut := bootstrap(table, y, g.random)
 		g.grow(draws, 0)
 		f.trees[i] = g.tree
 		cast := make([]float32, len(leftOut))
@@ -93,7 +86,7 @@ func TrainForest(ctx context.Context, table *Table, y []bool, config ForestConfi
 	return f, nil
 }
 
-func bootstrap(table *Table, y []bool, weights [2]float64, random *rand.Rand) (draws []draw, leftOut []int) {
+func bootstrap(table *Table, y []bool, random *rand.Rand) (draws []draw, leftOut []int) {
 	times := make([]int32, len(table.groups))
 	for range times {
 		times[random.IntN(len(times))]++
@@ -105,8 +98,7 @@ func bootstrap(table *Table, y []bool, weights [2]float64, random *rand.Rand) (d
 			continue
 		}
 		for _, i := range samples {
-			class := classOf(y[i])
-			draws = append(draws, draw{int32(i), uint8(class), float32(float64(times[group]) * weights[class])})
+			draws = append(draws, draw{int32(i), uint8(classOf(y[i])), float32(times[group])})
 		}
 	}
 	return draws, leftOut
@@ -118,9 +110,6 @@ func logOdds(votes float64, voters int) float64 {
 	share := votes / voteSteps / float64(voters)
 	return math.Log((share + margin) / (1 - share + margin))
 }
-
-// Features returns how many features Predict takes.
-func (f *Forest) Features() int { return f.features }
 
 // Predict returns the probability that the sample x is positive.
 func (f *Forest) Predict(x []float32) (float64, error) {

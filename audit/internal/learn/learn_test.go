@@ -54,7 +54,7 @@ func meanGap(a, b []float64) float64 { return floats.Distance(a, b, 1) / float64
 func TestProbabilitiesApproachTheTrueChance(t *testing.T) {
 	x, y, _ := noisyDisc(1000, 3, 1)
 	later, _, chance := noisyDisc(500, 3, 2)
-	forest := must(TrainForest(t.Context(), must(NewTable(x, nil)), y, ForestConfig{Trees: 100, MaxDepth: 8, MinLeaf: 5, Balanced: true}))
+	forest := must(TrainForest(t.Context(), must(NewTable(t.Context(), x, nil)), y, ForestConfig{Trees: 100, MaxDepth: 8, MinLeaf: 5}))
 	svm := must(TrainSVM(t.Context(), []*mat.Dense{rbf(x, x, 0.3)}, y, nil, SVMConfig{C: 1}))
 	for name, p := range map[string][]float64{
 		"forest": predictAll(forest, later),
@@ -79,7 +79,7 @@ func TestCopiesDoNotFoolTheCalibration(t *testing.T) {
 	// The labels are arbitrary, so any confidence about new samples is false.
 	confidence := func(groups []int) (forest, svm float64) {
 		coin := slices.Repeat([]float64{0.5}, len(later))
-		f := must(TrainForest(t.Context(), must(NewTable(x, groups)), y, ForestConfig{Trees: 60, MaxDepth: 20}))
+		f := must(TrainForest(t.Context(), must(NewTable(t.Context(), x, groups)), y, ForestConfig{Trees: 60, MaxDepth: 20}))
 		s := must(TrainSVM(t.Context(), []*mat.Dense{rbf(x, x, 0.2)}, y, groups, SVMConfig{C: 100}))
 		return meanGap(predictAll(f, later), coin), meanGap(must(s.Predict([]*mat.Dense{rbf(x, later, 0.2)})), coin)
 	}
@@ -95,7 +95,7 @@ func TestOneClassGivesAConstant(t *testing.T) {
 	kernels := []*mat.Dense{rbf(x, x, 1), rbf(x, x, 2)}
 	for _, label := range []bool{false, true} {
 		y := slices.Repeat([]bool{label}, len(x))
-		forest := must(TrainForest(t.Context(), must(NewTable(x, nil)), y, ForestConfig{Trees: 20}))
+		forest := must(TrainForest(t.Context(), must(NewTable(t.Context(), x, nil)), y, ForestConfig{Trees: 20}))
 		svm := must(TrainSVM(t.Context(), kernels, y, nil, SVMConfig{}))
 		if p := must(forest.Predict(x[0])); (p >= forest.Calibration.Threshold) != label || (p > 0.5) != label {
 			t.Errorf("forest gives %g for all %v", p, label)
@@ -113,7 +113,7 @@ func TestForestLearnsFromMissingValues(t *testing.T) {
 			x[i][1] = float32(math.NaN())
 		}
 	}
-	forest := must(TrainForest(t.Context(), must(NewTable(x, nil)), y, ForestConfig{Trees: 20, Tries: 2}))
+	forest := must(TrainForest(t.Context(), must(NewTable(t.Context(), x, nil)), y, ForestConfig{Trees: 20, Tries: 2}))
 	if p := predictAll(forest, [][]float32{x[0], {0, -100}}); p[0] < 0.7 || p[1] > 0.01 {
 		t.Errorf("missing and very low values give %v", p)
 	}
@@ -125,7 +125,7 @@ func TestBinsAgreeWithCuts(t *testing.T) {
 		for _, v := range rapid.SliceOfN(rapid.Float32(), 1, 600).Draw(t, "values") {
 			x = append(x, []float32{v}, []float32{math.Nextafter32(v, 0)})
 		}
-		table := must(NewTable(x, nil))
+		table := must(NewTable(t.Context(), x, nil))
 		for i, row := range x {
 			exceeded := 0
 			for _, cut := range table.cuts[0] {
@@ -140,7 +140,7 @@ func TestBinsAgreeWithCuts(t *testing.T) {
 
 func TestVotesOnValuesEqualVotesOnBins(t *testing.T) {
 	x, y, _ := noisyDisc(400, 4, 15)
-	table := must(NewTable(x, nil))
+	table := must(NewTable(t.Context(), x, nil))
 	forest := must(TrainForest(t.Context(), table, y, ForestConfig{Trees: 7, MaxDepth: 12}))
 	for i, row := range x {
 		want := 0.0
@@ -156,9 +156,9 @@ func TestVotesOnValuesEqualVotesOnBins(t *testing.T) {
 func TestStoredModelsPredictTheSame(t *testing.T) {
 	x, y, _ := noisyDisc(300, 200, 6)
 	config := ForestConfig{Trees: 30, MaxDepth: 10, Seed: 7}
-	forest := must(TrainForest(t.Context(), must(NewTable(x, nil)), y, config))
+	forest := must(TrainForest(t.Context(), must(NewTable(t.Context(), x, nil)), y, config))
 	data := must(forest.MarshalBinary())
-	if again := must(TrainForest(t.Context(), must(NewTable(x, nil)), y, config)); !slices.Equal(data, must(again.MarshalBinary())) {
+	if again := must(TrainForest(t.Context(), must(NewTable(t.Context(), x, nil)), y, config)); !slices.Equal(data, must(again.MarshalBinary())) {
 		t.Error("one seed gave two forests")
 	}
 	var loaded Forest
@@ -175,7 +175,7 @@ func TestStoredModelsPredictTheSame(t *testing.T) {
 
 func TestDamagedForestsAreRefusedOrHarmless(t *testing.T) {
 	x, y, _ := noisyDisc(60, 3, 8)
-	data := must(must(TrainForest(t.Context(), must(NewTable(x, nil)), y, ForestConfig{Trees: 3})).MarshalBinary())
+	data := must(must(TrainForest(t.Context(), must(NewTable(t.Context(), x, nil)), y, ForestConfig{Trees: 3})).MarshalBinary())
 	rapid.Check(t, func(t *rapid.T) {
 		damaged := slices.Clone(data)
 		damaged[rapid.IntRange(0, len(data)-1).Draw(t, "at")] ^= rapid.ByteMin(1).Draw(t, "flip")
@@ -185,7 +185,7 @@ func TestDamagedForestsAreRefusedOrHarmless(t *testing.T) {
 		}
 		body := damaged[:len(data)-crc32.Size-rapid.IntRange(0, len(data)-crc32.Size).Draw(t, "cut")]
 		if f.UnmarshalBinary(binary.LittleEndian.AppendUint32(body, crc32.ChecksumIEEE(body))) == nil {
-			if p := must(f.Predict(make([]float32, f.Features()))); !(p >= 0 && p <= 1) {
+			if p := must(f.Predict(make([]float32, f.features))); !(p >= 0 && p <= 1) {
 				t.Fatalf("an accepted forest predicts %g", p)
 			}
 		}
@@ -268,14 +268,14 @@ func TestFoldsSpreadARareClass(t *testing.T) {
 
 func TestBadArgumentsAreErrors(t *testing.T) {
 	x, y, _ := noisyDisc(20, 2, 13)
-	table, kernel := must(NewTable(x, nil)), rbf(x, x, 1)
+	table, kernel := must(NewTable(t.Context(), x, nil)), rbf(x, x, 1)
 	poisoned := mat.DenseCopyOf(kernel)
 	poisoned.Set(3, 4, math.NaN())
 	second := func(_ any, err error) error { return err }
 	for name, err := range map[string]error{
-		"ragged rows":       second(NewTable([][]float32{{1}, {1, 2}}, nil)),
+		"ragged rows":       second(NewTable(t.Context(), [][]float32{{1}, {1, 2}}, nil)),
 		"infinite feature":  second(FitScaler([][]float32{{float32(math.Inf(1))}})),
-		"short groups":      second(NewTable(x, []int{1})),
+		"short groups":      second(NewTable(t.Context(), x, []int{1})),
 		"short labels":      second(TrainForest(t.Context(), table, y[1:], ForestConfig{})),
 		"negative trees":    second(TrainForest(t.Context(), table, y, ForestConfig{Trees: -1})),
 		"untrained forest":  second(new(Forest).Predict(nil)),
@@ -292,8 +292,24 @@ func TestBadArgumentsAreErrors(t *testing.T) {
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	_, err := TrainForest(ctx, table, y, ForestConfig{Progress: func(int, int) { cancel() }})
+	cancel()
+	_, err := TrainForest(ctx, table, y, ForestConfig{})
 	if cancel(); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled training gave %v", err)
 	}
+}
+
+// FuzzForest mends the checksum, which would otherwise turn away every change.
+func FuzzForest(f *testing.F) {
+	x, y, _ := noisyDisc(60, 3, 8)
+	data := must(must(TrainForest(f.Context(), must(NewTable(f.Context(), x, nil)), y, ForestConfig{Trees: 3})).MarshalBinary())
+	f.Add(data[:len(data)-crc32.Size])
+	f.Fuzz(func(t *testing.T, body []byte) {
+		var forest Forest
+		if forest.UnmarshalBinary(binary.LittleEndian.AppendUint32(slices.Clone(body), crc32.ChecksumIEEE(body))) == nil {
+			if p := must(forest.Predict(make([]float32, forest.features))); !(p >= 0 && p <= 1) {
+				t.Fatalf("an accepted forest predicts %g", p)
+			}
+		}
+	})
 }

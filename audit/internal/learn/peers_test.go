@@ -47,7 +47,7 @@ func TestPeerForest(t *testing.T) {
 	x, y, _ := noisyDisc(1000, 9, 4)
 	later, _, _ := noisyDisc(500, 9, 5)
 	votes := func(seed uint64) (shares []float64) {
-		forest := must(TrainForest(t.Context(), must(NewTable(x, nil)), y, ForestConfig{Trees: 300, Seed: seed}))
+		forest := must(TrainForest(t.Context(), must(NewTable(t.Context(), x, nil)), y, ForestConfig{Trees: 300, Seed: seed}))
 		for _, row := range later {
 			shares = append(shares, sumVotes(forest.trees, row)/voteSteps/300)
 		}

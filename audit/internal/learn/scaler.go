@@ -11,8 +11,8 @@ import (
 // Scaler standardises features by their training mean and deviation. It is
 // plain data, fit for storing, which Apply validates.
 type Scaler struct {
-	Mean  []float64 `json:"mean"`
-	Scale []float64 `json:"scale"` // one over the deviation, or 0 for a constant feature
+	Mean  []float64
+	Scale []float64 // one over the deviation, or 0 for a constant feature
 }
 
 // FitScaler measures x, which has one row per sample, leaving out NaN.

@@ -17,8 +17,6 @@ type SVMConfig struct {
 	C      float64 // the cost of a margin error, before the classes are balanced; default 0.1
 	Lambda float64 // EasyMKL's regulariser, up to 1; default 0.5
 	Seed   uint64  // for the calibration folds
-	// Progress, if set, is called after each of the fits, one call at a time.
-	Progress func(done, total int)
 }
 
 const (
@@ -29,10 +27,10 @@ const (
 // SVM is a trained support vector machine. It is plain data, fit for storing,
 // which Predict validates.
 type SVM struct {
-	Weights      []float64   `json:"weights"`      // per kernel; they sum to 1
-	Coefficients []float64   `json:"coefficients"` // per training sample; 0 unless it is a support vector
-	Bias         float64     `json:"bias"`
-	Calibration  Calibration `json:"calibration"`
+	Weights      []float64 // per kernel; they sum to 1
+	Coefficients []float64 // per training sample; 0 unless it is a support vector
+	Bias         float64
+	Calibration  Calibration
 }
 
 // TrainSVM trains a soft-margin SVM with balanced class weights. Each kernel is
@@ -73,7 +71,7 @@ func TrainSVM(ctx context.Context, kernels []*mat.Dense, y []bool, groups []int,
 	}
 	scores := make([]float64, len(y))
 	// The last job holds nothing out, and gives the machine itself.
-	err = parallel.For(ctx, folds+1, config.Progress, func(fold int) error {
+	err = parallel.For(ctx, folds+1, nil, func(fold int) error {
 		var training []int
 		for i := range y {
 			if foldOf[i] != fold {

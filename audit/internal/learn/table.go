@@ -1,8 +1,11 @@
 package learn
 
 import (
+	"context"
 	"math"
 	"slices"
+
+	"github.com/polder/polder/audit/internal/parallel"
 )
 
 // maxCuts lets a bin number fit in a byte.
@@ -19,7 +22,7 @@ type Table struct {
 
 // NewTable prepares x, which has one row per sample. NaN stands for a missing
 // value, and counts as lower than every number. Groups may be nil.
-func NewTable(x [][]float32, groups []int) (*Table, error) {
+func NewTable(ctx context.Context, x [][]float32, groups []int) (*Table, error) {
 	if len(x) == 0 {
 		return nil, errNoSamples
 	}
@@ -32,22 +35,22 @@ func NewTable(x [][]float32, groups []int) (*Table, error) {
 		return nil, err
 	}
 	t := &Table{samples: len(x), cuts: make([][]float32, width), bins: make([][]uint8, width), groups: lists}
-	column, sorted := make([]float32, len(x)), make([]float32, len(x))
-	for feature := range width {
+	return t, parallel.For(ctx, width, nil, func(feature int) error {
+		column := make([]float32, len(x))
 		for i, row := range x {
 			if column[i] = row[feature]; math.IsNaN(float64(column[i])) {
 				column[i] = float32(math.Inf(-1))
 			}
 		}
-		copy(sorted, column)
+		sorted := slices.Clone(column)
 		slices.Sort(sorted)
 		t.cuts[feature], t.bins[feature] = quantileCuts(sorted), make([]uint8, len(x))
 		for i, v := range column {
 			bin, _ := slices.BinarySearch(t.cuts[feature], v)
 			t.bins[feature][i] = uint8(bin)
 		}
-	}
-	return t, nil
+		return nil
+	})
 }
 
 // quantileCuts cuts between all distinct values if they are few enough, and

@@ -12,11 +12,11 @@ import (
 
 // For runs job(0) to job(count-1), and stops at the first error or when the
 // context ends. Progress, if not nil, is called after each job, one call at a time.
-func For(ctx context.Context, count int, progress func(done, total int), job func(i int) error) error {
+func For(ctx context.Context, count int, progress func(done, total int64), job func(i int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
 	var mutex sync.Mutex
-	done := 0
+	var done int64
 	for range min(runtime.GOMAXPROCS(0), count) {
 		group.Go(func() error {
 			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
@@ -29,7 +29,7 @@ func For(ctx context.Context, count int, progress func(done, total int), job fun
 				if progress != nil {
 					mutex.Lock()
 					done++
-					progress(done, count)
+					progress(done, int64(count))
 					mutex.Unlock()
 				}
 			}

@@ -42,7 +42,7 @@ func timeForest(ctx context.Context) error {
 		name := fmt.Sprintf("%d trees of depth %d, %d samples of %d features", config.Trees, config.MaxDepth, count, features)
 		var forest *learn.Forest
 		err = race("train "+name, "scikit-learn", theirs.Seconds, func() error {
-			table, err := learn.NewTable(x, nil)
+			table, err := learn.NewTable(ctx, x, nil)
 			if err == nil {
 				forest, err = learn.TrainForest(ctx, table, y, config)
 			}

@@ -80,13 +80,12 @@ func (r Region) Reversed() Region {
 	return reversed
 }
 
-// Moved returns the region shifted by an offset.
-func (r Region) Moved(offset r2.Vec) (moved Region) {
-	offset = Snap(offset)
+// Mapped returns the region with each corner moved.
+func (r Region) Mapped(move func(r2.Vec) r2.Vec) (mapped Region) {
 	for _, s := range r {
-		moved = moved.with(Snap(r2.Add(s[0], offset)), Snap(r2.Add(s[1], offset)))
+		mapped = mapped.with(Snap(move(s[0])), Snap(move(s[1])))
 	}
-	return moved
+	return mapped
 }
 
 // Area returns the area, which is negative for the ring of a hole.
