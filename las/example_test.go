@@ -15,6 +15,20 @@ func check(err error) {
 	}
 }
 
+func ExampleReader_Scan() {
+	reader, err := las.Open("tile.laz")
+	check(err)
+	defer reader.Close()
+	var counts [256]int
+	check(reader.Scan(context.Background(), las.ReadOptions{Only: las.FieldClass}, func(batch las.Records) error {
+		for i := range batch.Len() {
+			counts[batch.At(i).Class()]++
+		}
+		return nil
+	}))
+	fmt.Println(counts[6], "building points")
+}
+
 // Write a LAZ file, copy it with new classes, and read the copy.
 func Example() {
 	ctx := context.Background()

@@ -77,6 +77,7 @@ func TestAMissingCountIsMadeGood(t *testing.T) {
 	if !bytes.Equal(pointsOf(t, rewritten(t, streamed, Edit{Encoding: LAZ})), points) {
 		t.Error("the points of a file without a count are lost")
 	}
+	wantError(t, readError(t, streamed[:len(streamed)-3]), "point 10 ends early")
 }
 
 func TestSkippedLayersLeaveTheOthersRight(t *testing.T) {

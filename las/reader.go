@@ -220,7 +220,10 @@ func (r *Reader) locatePlainPoints(room span) error {
 	if h.Count > held {
 		return cutShort("the header claims %d points but there are only %d", h.Count, held)
 	}
-	if h.Count == 0 && room.size%length == 0 {
+	if h.Count == 0 && held > 0 {
+		if room.size%length != 0 {
+			return cutShort("the header states no count, and point %d ends early", held+1)
+		}
 		h.Count = held // a writer that streams cannot go back to fill in the count
 	}
 	r.points = span{room.offset, h.Count * length}

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/polder/polder/cloud"
 	"github.com/polder/polder/csrc"
 	"github.com/polder/polder/dgcnn"
 	"github.com/polder/polder/internal/atomicfile"
@@ -26,7 +27,6 @@ import (
 type benchScene struct {
 	name                  string
 	width, depth, density float64
-	columns, rows         int
 	suffix                string
 	save                  func(benchScene, *testing.B, string) // nil for Town.Save
 }
@@ -34,8 +34,8 @@ type benchScene struct {
 var benchScenes = []benchScene{
 	{name: "100_points", width: 3, depth: 3, density: 10},
 	{name: "one_file", width: 400, depth: 400, density: 10},
-	{name: "four_files", width: 400, depth: 400, density: 10, columns: 2, rows: 2},
-	{name: "1000_files", width: 400, depth: 400, density: 10, columns: 40, rows: 25},
+	{name: "four_files", width: 400, depth: 400, density: 10, suffix: "/", save: saveTiles(2, 2)},
+	{name: "1000_files", width: 400, depth: 400, density: 10, suffix: "/", save: saveTiles(40, 25)},
 	{name: "extra_bytes", width: 400, depth: 400, density: 10, save: saveWithExtraBytes},
 	{name: "text", width: 400, depth: 400, density: 10, suffix: ".csv"},
 	{name: "sparse_km2", width: 1000, depth: 1000, density: 0.5},
@@ -53,25 +53,33 @@ func (s benchScene) town() synth.Town {
 
 // files returns the scene's file or folder. POLDER_BENCH_SCENES names a folder that keeps them between runs.
 func (s benchScene) files(b *testing.B) string {
-	path := filepath.Join(cmp.Or(os.Getenv("POLDER_BENCH_SCENES"), b.TempDir()), s.name)
-	if s.columns == 0 {
-		path += cmp.Or(s.suffix, ".laz")
+	path := filepath.Join(cmp.Or(os.Getenv("POLDER_BENCH_SCENES"), b.TempDir()), s.name+cmp.Or(s.suffix, ".laz"))
+	if _, err := os.Stat(path); err == nil {
+		return path
 	}
-	switch _, err := os.Stat(path); {
-	case err == nil:
-	case s.save != nil:
-		s.save(s, b, path)
-	case s.columns == 0:
+	if s.save == nil {
 		noError(b, s.town().Save(b.Context(), path))
-	default:
-		for i := range s.columns * s.rows {
-			tile := s.town()
-			tile.Width, tile.Depth = s.width/float64(s.columns), s.depth/float64(s.rows)
-			tile.X, tile.Y = tile.X+tile.Width*float64(i%s.columns), tile.Y+tile.Depth*float64(i/s.columns)
-			noError(b, tile.Save(b.Context(), filepath.Join(path, fmt.Sprintf("%04d.laz", i))))
-		}
+	} else {
+		s.save(s, b, path)
 	}
 	return path
+}
+
+func saveTiles(columns, rows int) func(benchScene, *testing.B, string) {
+	return func(s benchScene, b *testing.B, folder string) {
+		town, tiles := s.town(), make([]cloud.Points, columns*rows)
+		scan, codes := town.Scan(), make([][]uint8, len(tiles))
+		for i := range scan.X {
+			column, row := int((scan.X[i]-town.X)/s.width*float64(columns)), int((scan.Y[i]-town.Y)/s.depth*float64(rows))
+			at := min(row, rows-1)*columns + min(column, columns-1)
+			t := &tiles[at]
+			t.X, t.Y, t.Z, codes[at] = append(t.X, scan.X[i]), append(t.Y, scan.Y[i]), append(t.Z, scan.Z[i]), append(codes[at], scan.Codes[i])
+			t.Intensity, t.Return, t.Returns = append(t.Intensity, scan.Intensity[i]), append(t.Return, scan.Return[i]), append(t.Returns, scan.Returns[i])
+		}
+		for i := range tiles {
+			noError(b, cloudio.Write(b.Context(), fmt.Sprintf("%s/%04d.laz", folder, i), &tiles[i], codes[i], atomicfile.Options{}))
+		}
+	}
 }
 
 func noError(b *testing.B, err error) {
