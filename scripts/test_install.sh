@@ -17,8 +17,8 @@ echo "the archive"
 tar -xzf "$archive"
 packed=$(echo "$work"/polder-*/bin/polder)
 "$packed" --version | grep -F "$commit"
-"$packed" demo --size 60 --device cpu -o demo --json >demo.json
-tile=$(sed -n 's/.*"truth": "\(.*\)".*/\1/p' demo.json)
+"$packed" demo --size 60 --device cpu -o demo >/dev/null
+tile=demo/synthetic-town.laz
 "$packed" classify "$tile" --device cpu -o expected.laz
 # With or without a card, it must get as far as CUDA itself.
 "$packed" doctor >doctor.txt
