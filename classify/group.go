@@ -161,13 +161,13 @@ func (r *run) observe(v verdicts, group []*tile, firsts map[*tile]int64) {
 func (r *run) ingest(ctx context.Context, s *store, t *tile, first int64, alone bool, meter *meter) error {
 	var covered coverage
 	var outside int64
-	ground := t.ground()
+	ground := boxOf(t.ground())
 	advance := func(points int) { meter.advance(float64(points) * readShare) }
 	err := t.scan(ctx, r.read, advance, func(p *point, code uint8) error {
 		if p.index += first; !r.relabels[code] {
 			p.index = noIndex
 		}
-		if !ground.Contains(metres(p.x), metres(p.y)) {
+		if !ground.holds(p) {
 			outside++
 		}
 		covered.add(p)

@@ -112,7 +112,7 @@ func (r *region) load(s *store) (input dgcnn.Region, indices []int64, err error)
 	})
 	points.X, points.Y, points.Z = points.X[:n], points.Y[:n], points.Z[:n]
 	points.Intensity, points.Return, points.Returns = points.Intensity[:n], points.Return[:n], points.Returns[:n]
-	return dgcnn.Region{Points: points, Inner: r.inner, Tile: s.extent, Wanted: wanted[:n]}, indices, err
+	return dgcnn.Region{Points: points, Inner: r.inner, Tile: s.extent(), Wanted: wanted[:n]}, indices, err
 }
 
 // judge fuses rows [from, to) of the models' predictions, which are for the same points in the same order.

@@ -59,11 +59,10 @@ func storeAll(ctx context.Context, s *store, points *cloud.Points) error {
 		if i%(1<<16) == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		p, err := pointOf(points, i, 0)
-		if err != nil {
+		var p point
+		if err := p.set(points, i, 0); err != nil {
 			return err
 		}
-		p.index = int64(i)
 		s.extend(&p)
 		if err := s.add(&p); err != nil {
 			return err

@@ -120,9 +120,8 @@ func (l lattice) metresAcross() int64 { return l.size/1000 + 2 }
 
 // visit calls f for each point that the region loads.
 func (r *region) visit(s *store, f func(*point)) error {
-	minX, minY := cloud.Millimetres(r.full.MinX), cloud.Millimetres(r.full.MinY)
-	maxX, maxY := cloud.Millimetres(r.full.MaxX), cloud.Millimetres(r.full.MaxY)
-	across := s.metresAcross()
+	full, across := boxOf(r.full), s.metresAcross()
+	full.maxX, full.maxY = full.maxX+1, full.maxY+1 // with its edge
 	var lowest []point
 	places := make([]int32, across*across) // in lowest, from 1
 	for _, c := range r.cells {
@@ -132,7 +131,7 @@ func (r *region) visit(s *store, f func(*point)) error {
 			return &places[uint64(p.y-first.Y*1000)/1000*uint64(across)+uint64(p.x-first.X*1000)/1000]
 		}
 		err := s.read(c.cell, func(p *point) error {
-			if p.x >= minX && p.x <= maxX && p.y >= minY && p.y <= maxY {
+			if full.holds(p) {
 				f(p)
 			} else if place := placeOf(p); *place == 0 {
 				lowest = append(lowest, *p)

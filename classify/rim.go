@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync"
 	"syscall"
-
-	"github.com/polder/polder/cloud"
 )
 
 // rim holds the points that a tile lends. They are read once for all its borrowers, and dropped after the last.
@@ -44,7 +42,7 @@ func (r *run) rimOf(ctx context.Context, lender *tile) (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	ground, needed := lender.ground(), map[cell]bool{}
+	ground, needed := boxOf(lender.ground()), map[cell]bool{}
 	var last cell
 	var lastNeeded bool
 	var storeErr error
@@ -59,7 +57,7 @@ func (r *run) rimOf(ctx context.Context, lender *tile) (*store, error) {
 			}
 			last, lastNeeded = c, is
 		}
-		if lastNeeded && ground.Contains(metres(p.x), metres(p.y)) {
+		if lastNeeded && ground.holds(p) {
 			p.index = noIndex
 			storeErr = s.add(p)
 		}
@@ -110,10 +108,10 @@ func (r *run) borrow(ctx context.Context, s *store, group []*tile) error {
 			}
 			continue
 		}
-		var taken []cloud.Rect
+		var taken []box
 		for _, t := range covered {
 			if lender.overlaps && t.sharesGround(lender) {
-				taken = append(taken, t.interior())
+				taken = append(taken, boxOf(t.interior()))
 			}
 		}
 		if err := copyRim(s, points, borrowers[lender], taken); err != nil {
@@ -125,14 +123,14 @@ func (r *run) borrow(ctx context.Context, s *store, group []*tile) error {
 }
 
 // copyRim copies the cells that the borrowers need, without the points on ground that is taken.
-func copyRim(to, from *store, borrowers []*tile, taken []cloud.Rect) error {
+func copyRim(to, from *store, borrowers []*tile, taken []box) error {
 	for c := range from.records.Counts() {
 		if !slices.ContainsFunc(borrowers, func(t *tile) bool { return t.needs.holds(c) }) {
 			continue
 		}
 		err := from.read(c, func(p *point) error {
 			for _, ground := range taken {
-				if ground.Contains(metres(p.x), metres(p.y)) {
+				if ground.holds(p) {
 					return nil
 				}
 			}

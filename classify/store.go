@@ -9,53 +9,14 @@ import (
 	"github.com/polder/polder/internal/spool"
 )
 
-// point is what the models read of a point, in millimetres.
-type point struct {
-	x, y, z         int64
-	intensity       uint16
-	number, returns uint8
-	index           int64 // where its answer goes, or noIndex for a point that is only context
-}
-
-const (
-	noIndex = 1<<40 - 1
-
-	maxMetres       = 1e12
-	maxHeightMetres = 2e6 // greater heights are stored as this, which the models cannot tell apart either
-)
-
-// pointOf returns point i as context. first is the index in the file of point 0, for messages.
-func pointOf(points *cloud.Points, i int, first int64) (point, error) {
-	x, y, z := points.X[i], points.Y[i], points.Z[i]
-	if usable := math.Abs(x) < maxMetres && math.Abs(y) < maxMetres && math.Abs(z) < maxMetres; !usable {
-		return point{}, fmt.Errorf("point %d lies at (%g, %g, %g); coordinates must be finite and within %g m",
-			first+int64(i), x, y, z, maxMetres)
-	}
-	if math.Abs(z) > maxHeightMetres {
-		z = math.Copysign(maxHeightMetres, z)
-	}
-	p := point{x: cloud.Millimetres(x), y: cloud.Millimetres(y), z: cloud.Millimetres(z), index: noIndex}
-	if len(points.Intensity) > 0 {
-		p.intensity = points.Intensity[i]
-	}
-	if len(points.Return) > 0 {
-		p.number = points.Return[i]
-	}
-	if len(points.Returns) > 0 {
-		p.returns = points.Returns[i]
-	}
-	return p, nil
-}
-
 // store holds points by cell. A record has X and Y from the cell's corner in 20 bits each and the two return
 // numbers; Z; the intensity and the index.
 type store struct {
 	lattice
-	records  *spool.Spool[cell]
-	maxCells int
-	wanted   map[cell]int64 // the points with an index
-	extent   cloud.Extent   // of the points given to extend, for models whose inputs are relative to the tile
-	extended bool
+	records   *spool.Spool[cell]
+	maxCells  int
+	wanted    map[cell]int64 // the points with an index
+	low, high [3]int64
 
 	current    cell // the cell of the last point, with its corner and the wanted points not yet counted
 	cornerX    int64
@@ -73,6 +34,7 @@ func (c *Classifier) newStore(tempDir string, expected int64) (*store, error) {
 		return nil, err
 	}
 	s := &store{lattice: c.lattice, records: records, maxCells: c.budget.maxCells, wanted: map[cell]int64{}}
+	s.low, s.high = [3]int64{math.MaxInt64, math.MaxInt64, math.MaxInt64}, [3]int64{math.MinInt64, math.MinInt64, math.MinInt64}
 	s.moveTo(cell{})
 	return s, nil
 }
@@ -107,17 +69,16 @@ func (s *store) moveTo(c cell) {
 }
 
 func (s *store) extend(p *point) {
-	at := [3]float64{metres(p.x), metres(p.y), metres(p.z)}
-	if !s.extended {
-		s.extent, s.extended = cloud.Extent{Min: at, Max: at}, true
+	s.low[0], s.low[1], s.low[2] = min(s.low[0], p.x), min(s.low[1], p.y), min(s.low[2], p.z)
+	s.high[0], s.high[1], s.high[2] = max(s.high[0], p.x), max(s.high[1], p.y), max(s.high[2], p.z)
+}
+
+// extent is that of the points given to extend, for models whose inputs are relative to the tile.
+func (s *store) extent() (e cloud.Extent) {
+	for axis := range e.Min {
+		e.Min[axis], e.Max[axis] = metres(s.low[axis]), metres(s.high[axis])
 	}
-	for axis, v := range at {
-		if v < s.extent.Min[axis] {
-			s.extent.Min[axis] = v
-		} else if v > s.extent.Max[axis] {
-			s.extent.Max[axis] = v
-		}
-	}
+	return e
 }
 
 // seal ends the adding.

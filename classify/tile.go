@@ -118,16 +118,15 @@ func (t *tile) use(ctx context.Context, opts cloudio.Options, f func(*cloudio.Fi
 // scan visits the tile's points other than noise and withheld ones, each with its index in the file and its code.
 func (t *tile) scan(ctx context.Context, opts cloudio.Options, progress func(points int), visit func(*point, uint8) error) error {
 	return t.use(ctx, opts, func(file *cloudio.File) error {
-		return file.Scan(ctx, func(b *cloudio.Batch) (err error) {
+		return file.Scan(ctx, func(b *cloudio.Batch) error {
 			var p point
 			for i, code := range b.Class {
 				if b.Withheld[i] || metrics.IsNoise(code) {
 					continue
 				}
-				if p, err = pointOf(&b.Points, i, b.First); err != nil {
+				if err := p.set(&b.Points, i, b.First); err != nil {
 					return fmt.Errorf("%s: %w", t.path, err)
 				}
-				p.index = b.First + int64(i)
 				if err := visit(&p, code); err != nil {
 					return err
 				}
