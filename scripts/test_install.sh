@@ -5,9 +5,10 @@ set -euo pipefail
 module=$(go list -m) commit=$(git rev-parse HEAD) checkout=$PWD archive=$(realpath "$1")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-git init -q --bare "$work/polder.git"
-git push -q "$work/polder.git" HEAD:refs/heads/main
-git -C "$work/polder.git" symbolic-ref HEAD refs/heads/main
+# A copy with no history, since Go cannot fetch from a shallow clone.
+snapshot=$(git -c user.name=test -c user.email=test@example.com commit-tree -m snapshot "HEAD^{tree}")
+git init -q --bare --initial-branch=main "$work/polder.git"
+git push -q "$work/polder.git" "$snapshot:refs/heads/main"
 cd "$work"
 # The module's public address leads to that local copy, and git may use no other transport.
 export GOPRIVATE=$module GIT_ALLOW_PROTOCOL=file GIT_CONFIG_COUNT=1
@@ -25,8 +26,8 @@ tile=demo/synthetic-town.laz
 grep -E 'CUDA library: .*/lib/libpolder_cuda.so|no GPU: .*(driver|no card)' doctor.txt
 
 echo "go install"
-GOBIN=$work/bin go install "$module/cmd/polder@$commit"
-bin/polder --version | grep -F "${commit:0:12}"
+GOBIN=$work/bin go install "$module/cmd/polder@$snapshot"
+bin/polder --version | grep -F "${snapshot:0:12}"
 bin/polder classify "$tile" --device cpu -o installed.laz
 cmp expected.laz installed.laz
 
@@ -34,7 +35,7 @@ echo "a module that imports this one, then the same vendored"
 mkdir user
 cp "$checkout/scripts/testdata/user/main.go" user/
 go -C user mod init example.com/user
-go -C user get "$module/classify@$commit"
+go -C user get "$module/classify@$snapshot"
 go -C user run . "$work/$tile" "$work/imported.laz"
 cmp expected.laz imported.laz
 go -C user mod vendor
