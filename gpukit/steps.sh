@@ -1,3 +1,4 @@
+# shellcheck shell=bash disable=SC2154 # run.sh exports tile
 # The steps of run.sh. Each tries all its parts, and fails if any did.
 
 failed=0
