@@ -9,6 +9,7 @@ import sys
 from typing import Any
 
 import torch
+
 from dgcnn import Thesis
 
 PARTS = {

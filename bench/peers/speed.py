@@ -15,6 +15,7 @@ from functools import partial
 
 import numpy as np
 import torch
+
 from dgcnn import Thesis, nearest, perceptron
 
 Peers = Iterator[tuple[str, Callable[[], object]]]
