@@ -2,7 +2,7 @@
 
 package las
 
-// epsgUnits lists the units other than the metre, each with the projected and vertical systems that use it.
+// epsgUnits lists the units other than the metre, with the projected and vertical systems that use each.
 var epsgUnits = []struct {
 	code    uint16
 	metres  float64
