@@ -26,6 +26,7 @@ type augmentation struct {
 
 	noIntensity, noReturns bool
 	gamma, offset          float64 // bend intensities, which keeps their ranks and changes their ratios
+	speckle                float64 // the spread of the logarithm of noise in intensity, or rough ground would pass for water
 	spikes                 float64 // the share of points whose intensity is saturated
 	outliers, swarm        int
 }
@@ -72,6 +73,9 @@ func drawAugmentation(random *rand.Rand, density float64, hasWater, hasBuildings
 	a.noIntensity, a.noReturns = d.chance(0.12), d.chance(0.1)
 	if d.chance(0.5) {
 		a.gamma, a.offset = d.logBetween(0.5, 1.4), d.logBetween(0.01, 1)
+	}
+	if !a.noIntensity && d.chance(0.15) {
+		a.speckle = d.between(0.1, 0.7)
 	}
 	if !a.noIntensity && d.chance(0.08) {
 		a.spikes = d.logBetween(2e-4, 1e-2)
@@ -133,6 +137,9 @@ func (a *augmentation) alter(w *cloud.Window, noiseLabel uint8, random *rand.Ran
 	if a.noIntensity || a.gamma != 1 {
 		a.alterIntensity(w)
 	}
+	if a.speckle > 0 {
+		a.addSpeckle(w, random)
+	}
 	for range int(a.spikes * float64(len(w.Core))) {
 		w.Core[random.IntN(len(w.Core))].Intensity = math.MaxUint16
 	}
@@ -154,6 +161,18 @@ func (a *augmentation) alterIntensity(w *cloud.Window) {
 				bent[p.Intensity] = 1 + uint16(1000*min(65, a.offset+math.Pow(float64(p.Intensity)/mean, a.gamma)))
 			}
 			points[i].Intensity = bent[p.Intensity]
+		}
+	}
+}
+
+func (a *augmentation) addSpeckle(w *cloud.Window, random *rand.Rand) {
+	var gains [256]float32
+	for i := range gains {
+		gains[i] = float32(math.Exp(a.speckle * random.NormFloat64()))
+	}
+	for _, points := range [][]cloud.Packed{w.Core, w.Around} {
+		for i, p := range points {
+			points[i].Intensity = uint16(min(math.MaxUint16, float32(p.Intensity)*gains[uint8(random.Uint32())]))
 		}
 	}
 }

@@ -2,6 +2,7 @@ package dgcnn
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/polder/polder/cloud"
 	"github.com/polder/polder/csrc"
@@ -32,6 +33,8 @@ type Schedule struct {
 	WeightDecay  float64 `json:"weight_decay"`
 	Decoupled    bool    `json:"decoupled"` // the decay bypasses Adam's averages, as in AdamW
 	Smoothing    float64 `json:"label_smoothing"`
+	// ClassWeights, if not empty, has for each class how much its points count in the loss.
+	ClassWeights []float32 `json:"class_weights,omitempty"`
 	// Average is the number of steps over which the weights are averaged for validation and the model; 0 for none.
 	Average int `json:"average"`
 
@@ -110,6 +113,9 @@ func (r Recipe) Validate() error {
 		if within := limit.value >= limit.low && limit.value <= limit.high; !within {
 			return fmt.Errorf("the %s is %.10g; it must be from %.10g to %.10g", limit.name, limit.value, limit.low, limit.high)
 		}
+	}
+	if n := len(r.ClassWeights); n > 0 && (n != len(r.Config.Classes) || slices.ContainsFunc(r.ClassWeights, func(w float32) bool { return !(w > 0 && w <= 1e6) })) {
+		return fmt.Errorf("the class weights are %v; give one above 0 for each of the %d classes", r.ClassWeights, len(r.Config.Classes))
 	}
 	if r.Augment && r.Config.Preparation.Inputs == cloud.ThesisInputs {
 		return fmt.Errorf("the %s inputs tell where a point lies in its tile, so they cannot be augmented", cloud.ThesisInputs)

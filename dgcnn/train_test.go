@@ -98,6 +98,7 @@ func TestFaultsAreCaughtBeforeTheFirstStep(t *testing.T) {
 		"0 codes":              func(j *Job) { j.Val = []Source{{Points: j.Val[0].Points}} },
 		"others to validate":   func(j *Job) { j.Val = nil },
 		"absent.laz":           func(j *Job) { j.Val = Files("absent.laz") },
+		"each of the 3":        func(j *Job) { j.Recipe.ClassWeights = []float32{1, 1} },
 		"epochs is 0":          func(j *Job) { j.Recipe.Epochs = 0 },
 		"widths of its layers": func(j *Job) { j.From = must(Bundled()) },
 	} {

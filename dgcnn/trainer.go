@@ -156,8 +156,11 @@ func (t *trainer) step(ctx context.Context, rate float64) error {
 	}
 	s, r := t.state, t.Recipe
 	t.statistics = append(t.statistics[:0], s.current.Statistics...)
-	loss, err := t.session.Gradient(ctx, r.Config.Network, csrc.State{Parameters: s.current.Parameters, Statistics: t.statistics}, t.batch.Batch,
-		csrc.Target{Labels: t.batch.labels, Smoothing: float32(r.Smoothing), DropoutSeed: uint32(r.Seed)*0x9E3779B1 + uint32(s.Steps)}, t.gradient)
+	target := csrc.Target{Labels: t.batch.labels, Smoothing: float32(r.Smoothing), DropoutSeed: uint32(r.Seed)*0x9E3779B1 + uint32(s.Steps)}
+	if len(r.ClassWeights) > 0 {
+		target.ClassWeights = r.ClassWeights
+	}
+	loss, err := t.session.Gradient(ctx, r.Config.Network, csrc.State{Parameters: s.current.Parameters, Statistics: t.statistics}, t.batch.Batch, target, t.gradient)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ type basin struct {
 	depth                 float64 // below the lowest ground
 	run                   float64 // of the bank, for each metre that it rises
 	dry                   bool    // a dry basin stays ground, so that shape alone does not make water
+	puddle                bool    // which looks like water, and which AHN calls ground
 	wetness               float64 // the foot of the bank is darker, by this factor
 }
 
@@ -33,9 +34,11 @@ func drawBasin(d dice, p plot) basin {
 	case kind < 0.42: // a hollow
 		b.dry, b.halfLength, b.halfWidth, b.run = true, d.between(2, 15), d.between(2, 10), d.between(2, 10)
 	case kind < 0.6: // a pond
-		b.halfLength, b.halfWidth, b.depth = d.between(2, 15), d.between(4, 14), d.between(0.05, 0.8)
+		b.halfLength, b.halfWidth, b.depth = d.between(2, 15), d.between(4, 14), d.between(0.15, 0.8)
 	case kind < 0.7: // a canal
 		b.halfWidth, b.depth, b.run = d.between(2, 8), d.between(0.3, 1.8), d.between(0.03, 0.5)
+	case kind < 0.78:
+		b.puddle, b.halfLength, b.halfWidth, b.depth, b.run = true, d.between(1, 6), d.between(1.5, 5), d.between(0.005, 0.08), d.between(8, 30)
 	}
 	return b
 }
@@ -74,6 +77,9 @@ func (s *scene) dig(b basin, p plot, d dice) {
 	}
 	w := drawWater(d, b.x, b.y, 2*b.halfWidth)
 	w.level = heights[n/20] - b.depth
+	if b.puddle {
+		w.answered = d.between(0.6, 1)
+	}
 	drop := heights[n/2] - w.level
 	bank := min(drop*b.run, 0.15*p.size)
 	for _, i := range p.points {
@@ -95,7 +101,9 @@ func (s *scene) dig(b basin, p plot, d dice) {
 		case s.codes[i] != groundCode:
 			s.codes[i] = virtualCode
 		default:
-			s.submerge(i, &w, intensity, -distance, d)
+			if s.submerge(i, &w, intensity, -distance, d); b.puddle && s.codes[i] == waterCode {
+				s.codes[i] = groundCode
+			}
 		}
 	}
 }
