@@ -107,7 +107,9 @@ func (x *Index) Square(at Square) (points []Packed, sources []int32) {
 
 // Gather fills the window of the block on a square.
 func (x *Index) Gather(w *Window, at Square, p Preparation, tile Extent) {
-	w.Core, w.Sources, w.Around = w.Core[:0], w.Sources[:0], w.Around[:0]
+	own, _ := x.Square(at)
+	expected := int(float64(len(own)) * (1 + 4*p.Margin/p.BlockSize))
+	w.Core, w.Sources, w.Around = resize(w.Core, expected)[:0], resize(w.Sources, expected)[:0], w.Around[:0]
 	half := x.size / 2
 	w.SetTile(tile, at.X*x.size+half, at.Y*x.size+half)
 	margin, context := Millimetres(p.Margin), Millimetres(p.Margin+p.Context)

@@ -49,7 +49,7 @@ func (b *Block) sortPoints(core []Packed, columnSize int32) {
 		}
 		b.ends[c]++
 	}
-	b.points, b.columns, b.columnOf = b.points[:0], append(b.columns[:0], 0), b.columnOf[:0]
+	b.points, b.columns, b.columnOf = resize(b.points, len(core))[:0], append(b.columns[:0], 0), resize(b.columnOf, len(core))[:0]
 	start := int32(0)
 	for _, end := range b.ends {
 		column := b.entries[start:end]

@@ -64,7 +64,7 @@ func (w *worker) reset() {
 func (w *worker) addBlock(ctx context.Context, t *task, at cloud.Square) error {
 	p := t.config.Preparation
 	points, sources := t.index.Square(at)
-	w.own = w.own[:0]
+	w.own = slices.Grow(w.own[:0], len(points))
 	for i, source := range sources {
 		if t.place[source] >= 0 {
 			w.own = append(w.own, points[i])
@@ -104,7 +104,7 @@ func (w *worker) ask(t *task) {
 	p := t.config.Preparation
 	size, blend := int32(cloud.Millimetres(p.BlockSize)), int32(cloud.Millimetres(p.Blend))
 	low, high := -size/2-blend, size-size/2+blend
-	w.asked, w.askedWeights = w.asked[:0], w.askedWeights[:0]
+	w.asked, w.askedWeights = slices.Grow(w.asked[:0], len(w.window.Core)), slices.Grow(w.askedWeights[:0], len(w.window.Core))
 	for i, q := range w.window.Core {
 		insideX, insideY := min(q.X-low, high-1-q.X), min(q.Y-low, high-1-q.Y)
 		if min(insideX, insideY) >= 0 && t.place[w.window.Sources[i]] >= 0 {
@@ -121,6 +121,7 @@ func (w *worker) enqueue(t *task, from, to int) {
 	w.batch.Features = append(w.batch.Features, w.block.Features...)
 	w.batchPoints += w.block.Thinned()
 	w.weights = append(w.weights, w.askedWeights[from:to]...)
+	w.places, w.copies = slices.Grow(w.places, to-from), slices.Grow(w.copies, to-from)
 	for _, i := range w.asked[from:to] {
 		w.places = append(w.places, t.place[w.window.Sources[i]])
 	}
@@ -140,9 +141,12 @@ func (w *worker) addQueries(asked []int32, first int32) {
 	w.queryOf = slices.Grow(w.queryOf[:0], len(twins))[:len(twins)]
 	clear(w.queryOf)
 	const needed = 1
+	count := int32(0)
 	for _, i := range asked {
-		w.queryOf[twins[w.block.Row(int(i))]] = needed
+		mark := &w.queryOf[twins[w.block.Row(int(i))]]
+		count, *mark = count+needed-*mark, needed
 	}
+	w.batch.QueryFeatures = slices.Grow(w.batch.QueryFeatures, int(count)*cloud.QueryFeatures)
 	for row, mark := range w.queryOf {
 		if mark == needed {
 			w.queryOf[row] = int32(w.queries())

@@ -159,6 +159,9 @@ func applyRecipeFlags(c *cli.Context, r *dgcnn.Recipe) error {
 		if err := decoder.Decode(r); err != nil {
 			return fmt.Errorf("%s: not a recipe in JSON: %w", path, err)
 		}
+		if decoder.More() {
+			return fmt.Errorf("%s: more follows the recipe's closing brace; put all settings in one object", path)
+		}
 		if err := refuseOutputThatIs(c, path); err != nil {
 			return err
 		}
