@@ -15,7 +15,7 @@ import (
 
 func byPeer(t testing.TB, pair Pair) (counts [][]int64) {
 	t.Helper()
-	out, err := exec.CommandContext(t.Context(), "python3", "testdata/peer.py", pair.Truth, pair.Predicted).CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), "python3", "testdata/laspy_scores.py", pair.Truth, pair.Predicted).CombinedOutput()
 	if err != nil || json.Unmarshal(out, &counts) != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
