@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"runtime"
 
 	"github.com/polder/polder/audit/citymodel"
 	"github.com/polder/polder/audit/internal/facet"
@@ -114,7 +116,8 @@ func (p pass) run(ctx context.Context, area Area) error {
 	if err != nil {
 		return err
 	}
-	queue := inorder.New(ctx, inorder.NewSlots(0))
+	// One building can take as long as a hundred others, which must not have to wait for it.
+	queue := inorder.New(ctx, inorder.NewSlots(32*runtime.GOMAXPROCS(0)))
 	defer queue.Close()
 	t := tally{models: survey.Source{Path: area.Models[0]}}
 	for _, path := range area.Models {
@@ -142,6 +145,7 @@ func (p pass) job(b *citymodel.Building, layers []layer, t *tally) inorder.Job {
 	var in inspection
 	var finish func() error
 	return inorder.Job{
+		Bytes: memoryFor(b, layers),
 		Work: func() (err error) {
 			if in, err = inspect(b, layers); err == nil {
 				finish, err = p.work(in)
@@ -156,4 +160,19 @@ func (p pass) job(b *citymodel.Building, layers []layer, t *tally) inorder.Job {
 			return finish()
 		},
 	}
+}
+
+// memoryFor estimates the bytes that a building's inspection holds.
+func memoryFor(b *citymodel.Building, layers []layer) int {
+	const perCorner, perSquareMetre = 300, 500 // the second for each survey
+	west, south, east, north, corners := math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1), 0
+	for _, face := range b.Faces {
+		for _, ring := range face.Rings {
+			for _, v := range ring {
+				west, south, east, north, corners = min(west, v.X), min(south, v.Y), max(east, v.X), max(north, v.Y), corners+1
+			}
+		}
+	}
+	side := func(extent float64) int { return int(max(0, min(extent, facet.MaxExtent))) + 2*feature.Margin }
+	return perCorner*corners + perSquareMetre*len(layers)*side(east-west)*side(north-south)
 }

@@ -16,11 +16,13 @@ audit-model: build ## retrain the bundled audit forest on injected errors; needs
 	$(POLDER) audit train $(AUDIT)/bundled/* --trees 40 --depth 11 --prevalence 0.33 --overwrite -o audit/bundled.model
 
 STUDY := $(addprefix $(AUDIT)/study/,delft rotterdam denhaag)
-PAPER_FEATURES := RMSE G G+H G+I A KG G+SH G+SdI G+ScI SdA ScA KG+SH KG+SdI KG+ScI KSdA KScA
+VECTOR_FEATURES := $(addprefix --features ,RMSE G G+H G+I A G+SH G+RH G+SdI G+ScI SdA ScA fit)
+KERNEL_FEATURES := $(addprefix --features ,KG KG+SH KG+SdI KG+ScI KSdA KScA)
 
 audit-study: build ## print the F-scores in docs/audit.md; needs POLDER_DATA
 	$(INJECT) $(BUILDINGS)/delft_3dbag_5910_lod22.city.json --seed 11 --copies 6 -o $(AUDIT)/study/delft
 	$(INJECT) $(BUILDINGS)/rotterdam_delfshaven.city.json --seed 12 --copies 3 -o $(AUDIT)/study/rotterdam
 	$(INJECT) $(BUILDINGS)/denhaag_01.city.json --seed 13 --copies 3 -o $(AUDIT)/study/denhaag
-	$(POLDER) audit evaluate $(STUDY) --trees 40
-	$(POLDER) audit evaluate $(STUDY) --limit 300 --learner svm $(addprefix --features ,$(PAPER_FEATURES) fit)
+	$(POLDER) audit evaluate $(STUDY)
+	$(POLDER) audit evaluate $(STUDY) --limit 600 --learner svm $(VECTOR_FEATURES) $(KERNEL_FEATURES)
+	$(POLDER) audit evaluate $(STUDY) --limit 600 --learner forest --trees 100 $(VECTOR_FEATURES)

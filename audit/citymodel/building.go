@@ -87,13 +87,13 @@ func chooseLoD(available []string, want string) (string, error) {
 }
 
 // lookUp turns a ring of vertex numbers, counted from 0, into positions.
-func lookUp(vertices []r3.Vec, indices []int) ([]r3.Vec, error) {
+func lookUp[N int | number](vertices []r3.Vec, indices []N) ([]r3.Vec, error) {
 	ring := make([]r3.Vec, len(indices))
 	for i, index := range indices {
-		if index < 0 || index >= len(vertices) {
+		if index < 0 || index >= N(len(vertices)) || N(int(index)) != index {
 			return nil, fmt.Errorf("a face uses a vertex that is not among the %d in the file", len(vertices))
 		}
-		ring[i] = vertices[index]
+		ring[i] = vertices[int(index)]
 	}
 	return ring, nil
 }

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/spatial/r3"
@@ -17,11 +19,22 @@ type document struct {
 	Type      string
 	ID        string
 	Version   string
-	Transform *struct{ Scale, Translate [3]float64 }
+	Transform *struct{ Scale, Translate [3]number }
 	Metadata  struct{ ReferenceSystem string }
 	// CityObjects are decoded one by one, so that a malformed object spoils only its own building.
 	CityObjects map[string]json.RawMessage
-	Vertices    [][]float64
+	Vertices    [][]number
+}
+
+// number is NaN where the file has no number, which encoding/json would take for 0 if it is null.
+type number float64
+
+func (n *number) UnmarshalJSON(text []byte) error {
+	value, err := strconv.ParseFloat(string(text), 64)
+	if *n = number(value); err != nil {
+		*n = number(math.NaN())
+	}
+	return nil
 }
 
 type cityObject struct {
@@ -117,8 +130,8 @@ func (o *cityObject) isBuildingOrPart() bool { return o.Type == "Building" || o.
 
 // positions applies the header's transform. A vertex without three numbers becomes NaN, which breaks the
 // buildings that use it.
-func (d *document) positions(stored [][]float64) []r3.Vec {
-	scale, shift := [3]float64{1, 1, 1}, [3]float64{}
+func (d *document) positions(stored [][]number) []r3.Vec {
+	scale, shift := [3]number{1, 1, 1}, [3]number{}
 	if d.Transform != nil {
 		scale, shift = d.Transform.Scale, d.Transform.Translate
 	}
@@ -126,7 +139,7 @@ func (d *document) positions(stored [][]float64) []r3.Vec {
 	for i, v := range stored {
 		vertices[i] = noVertex
 		if len(v) == 3 {
-			vertices[i] = r3.Vec{X: v[0]*scale[0] + shift[0], Y: v[1]*scale[1] + shift[1], Z: v[2]*scale[2] + shift[2]}
+			vertices[i] = r3.Vec{X: float64(v[0]*scale[0] + shift[0]), Y: float64(v[1]*scale[1] + shift[1]), Z: float64(v[2]*scale[2] + shift[2])}
 		}
 	}
 	return vertices
@@ -179,7 +192,7 @@ func (b *Building) addFaces(g *geometry, vertices []r3.Vec) error {
 		depth := surfaceDepth[g.Type]
 		return slices.Concat([]byte("[["[:depth]), raw, []byte("]]"[:depth]))
 	}
-	var solids [][][][][]int
+	var solids [][][][][]number
 	if err := json.Unmarshal(asMultiSolid(g.Boundaries), &solids); err != nil {
 		return fmt.Errorf("its boundaries are not those of a %s", g.Type)
 	}

@@ -88,11 +88,11 @@ func TestCoordinateSystems(t *testing.T) {
 }
 
 func TestBrokenBuildingsLeaveTheRest(t *testing.T) {
-	got, err := readText(t, "a.jsonl", seqHeader+feature("far", "[[[0,1,9]]]")+feature("flat", "[0,1,2]")+feature("none", "[]")+feature("good", "[[[0,1,2]]]"))
-	if err != nil || len(got) != 4 {
+	got, err := readText(t, "a.jsonl", seqHeader+feature("far", "[[[0,1,9]]]")+feature("flat", "[0,1,2]")+feature("none", "[]")+feature("null", "[[[null,1,2]]]")+feature("good", "[[[0,1.0,2]]]"))
+	if err != nil || len(got) != 5 {
 		t.Fatal(got, err)
 	}
-	for i, want := range []string{"not among the 3", "not those of a MultiSurface", "no geometry", "<nil>"} {
+	for i, want := range []string{"not among the 3", "not those of a MultiSurface", "no geometry", "not among the 3", "<nil>"} {
 		if !strings.Contains(fmt.Sprint(got[i].Err), want) {
 			t.Errorf("%s: got %v, want %s", got[i].ID, got[i].Err, want)
 		}

@@ -7,22 +7,18 @@ import (
 	"image/draw"
 	"image/png"
 	"math"
-	"strconv"
 
 	"github.com/polder/polder/audit"
-	"golang.org/x/image/font"
-	"golang.org/x/image/font/basicfont"
-	"golang.org/x/image/math/fixed"
 	"golang.org/x/image/vector"
 	"gonum.org/v1/gonum/spatial/r2"
 )
 
 var (
-	ink   = color.RGBA{34, 40, 46, 255}
-	red   = color.RGBA{200, 40, 40, 255}
-	blue  = color.RGBA{33, 102, 172, 255}
-	green = color.RGBA{130, 190, 160, 255}
-	grey  = color.RGBA{205, 208, 212, 255}
+	ink  = color.RGBA{34, 40, 46, 255}
+	red  = color.RGBA{200, 40, 40, 255}
+	blue = color.RGBA{33, 102, 172, 255}
+	pale = color.RGBA{140, 180, 215, 255}
+	grey = color.RGBA{205, 208, 212, 255}
 )
 
 // sheet is a picture of part of the map.
@@ -81,60 +77,6 @@ func boundsOf(polygons []audit.Polygon) r2.Box {
 		}
 	}
 	return box
-}
-
-// outlined is how many buildings keep their outline for the map. With more, each is a few pixels at most.
-const outlined = 5000
-
-// mark is a building on the map.
-type mark struct {
-	box       r2.Box
-	footprint []audit.Polygon
-	colour    color.RGBA
-}
-
-func newMark(r *audit.Result, withOutline bool) mark {
-	m := mark{box: boundsOf(r.Footprint), colour: green}
-	if withOutline {
-		m.footprint = r.Footprint
-	}
-	if r.Flagged() {
-		m.colour = red
-	} else if r.Status != audit.Checked {
-		m.colour = grey
-	}
-	return m
-}
-
-func drawMap(marks []mark, worst []*audit.Result) ([]byte, error) {
-	var box r2.Box
-	for _, m := range marks {
-		box = box.Union(m.box)
-	}
-	s := newSheet(box, 800)
-	for _, colour := range []color.RGBA{grey, green, red} {
-		var rings [][]r2.Vec
-		for _, m := range marks {
-			switch half := (r2.Vec{X: 1 / s.scale}); {
-			case m.colour != colour:
-			case len(marks) > outlined || r2.Norm(m.box.Size())*s.scale < 3:
-				rings = append(rings, s.stroke(r2.Sub(m.box.Center(), half), r2.Add(m.box.Center(), half), 2))
-			default:
-				for _, polygon := range m.footprint {
-					rings = append(rings, polygon...)
-				}
-			}
-		}
-		s.fill(rings, colour)
-	}
-	const numbered = 20
-	pen := font.Drawer{Dst: s, Src: image.NewUniform(ink), Face: basicfont.Face7x13}
-	for i, r := range worst[:min(numbered, len(worst))] {
-		x, y := s.place(boundsOf(r.Roofs).Max)
-		pen.Dot = fixed.P(int(x), int(y))
-		pen.DrawString(strconv.Itoa(i + 1))
-	}
-	return s.encode()
 }
 
 // fullScale is the residual, in metres, that gets the strongest colour.

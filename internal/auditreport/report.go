@@ -51,8 +51,8 @@ func (s *Summary) checked() int64 { return s.Buildings - s.Uncovered - s.Broken 
 
 func (s *Summary) String() string {
 	n := quantity.Grouped
-	return fmt.Sprintf("%s of %s checked buildings flagged; %s uncovered, %s broken, %s not watertight",
-		n(s.Flagged), n(s.checked()), n(s.Uncovered), n(s.Broken), n(s.NotWatertight))
+	return fmt.Sprintf("%s of %s checked buildings flagged; of all %s, %s uncovered, %s broken, %s not watertight",
+		n(s.Flagged), n(s.checked()), n(s.Buildings), n(s.Uncovered), n(s.Broken), n(s.NotWatertight))
 }
 
 // listed is how many flagged buildings, and how many broken ones, a page shows.
@@ -95,17 +95,21 @@ func (r *Report) Page(subject string, labels []taxonomy.Label, bundled bool) (*r
 	}
 	counts := report.Table{Caption: "Likely errors in the flagged buildings", Rows: [][]any{{"Error", "Buildings"}}}
 	for _, label := range labels {
-		counts.Rows = append(counts.Rows, []any{label.Name + ": " + label.Meaning, s.Errors[label.Name]})
+		if count := s.Errors[label.Name]; count > 0 {
+			counts.Rows = append(counts.Rows, []any{label.Name + ": " + label.Meaning, count})
+		}
 	}
 	picture, err := drawMap(r.marks, r.worst)
 	if err != nil {
 		return nil, err
 	}
-	overview.Images = []report.Image{{Caption: "Red is flagged, green is not, and grey is uncovered. Numbers are places in the list below. North is up.", PNG: picture}}
-	overview.Tables = []report.Table{counts}
+	overview.Images = []report.Image{{Caption: "Red is flagged, blue is not, and grey is uncovered. Numbers are places in the list below. North is up.", PNG: picture}}
+	if len(counts.Rows) > 1 {
+		overview.Tables = []report.Table{counts}
+	}
 	page := &report.Page{Title: "Building audit", Subject: subject, Sections: []report.Section{overview}, Figures: []report.Figure{
-		{Name: "Checked", Value: s.checked()}, {Name: "Flagged", Value: s.Flagged}, {Name: "Not watertight", Value: s.NotWatertight},
-		{Name: "Uncovered", Value: s.Uncovered}, {Name: "Broken", Value: s.Broken},
+		{Name: "Buildings", Value: s.Buildings}, {Name: "Checked", Value: s.checked()}, {Name: "Flagged", Value: s.Flagged},
+		{Name: "Uncovered", Value: s.Uncovered}, {Name: "Broken", Value: s.Broken}, {Name: "Not watertight", Value: s.NotWatertight},
 	}}
 	if s.Flagged > listed {
 		page.Sections[0].Text = append(page.Sections[0].Text, fmt.Sprintf("The worst %d follow; the results file has all.", listed))

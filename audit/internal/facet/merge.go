@@ -22,14 +22,17 @@ const (
 // left as the model has them. Walls cannot be: models break them at every footprint vertex, and their
 // triangulated twins no longer show where.
 func (m *Mesh) merge(faces []face) []face {
-	return m.group(m.group(m.group(faces, m.growSlivers), m.growTriangles), growWall)
+	faces = m.group(faces, func(f face) bool { return f.triangle }, m.growSlivers)
+	faces = m.group(faces, func(f face) bool { return f.triangle }, m.growTriangles)
+	return m.group(faces, func(f face) bool { return math.Abs(f.Normal.Z) < 0.02 }, growWall)
 }
 
 // A grower returns a test of whether face next, which touches the member from, joins the facet that starts at seed.
 type grower func(seed *face) func(from, next *face) bool
 
-// group floods the faces from the largest down, and returns one face for each flooded region.
-func (m *Mesh) group(faces []face, grow grower) (merged []face) {
+// group floods the faces from the largest down, and returns one face for each flooded region. Only
+// candidates can be joined.
+func (m *Mesh) group(faces []face, candidate func(face) bool, grow grower) (merged []face) {
 	slices.SortFunc(faces, func(a, b face) int {
 		if order := cmp.Compare(b.Area, a.Area); order != 0 {
 			return order
@@ -38,6 +41,9 @@ func (m *Mesh) group(faces []face, grow grower) (merged []face) {
 	})
 	users := map[partEdge][]int{}
 	for i, f := range faces {
+		if !candidate(f) {
+			continue
+		}
 		for _, e := range f.Edges {
 			users[partEdge{f.part, e}] = append(users[partEdge{f.part, e}], i)
 		}
@@ -47,7 +53,10 @@ func (m *Mesh) group(faces []face, grow grower) (merged []face) {
 		if taken[s] {
 			continue
 		}
-		taken[s] = true
+		if taken[s] = true; !candidate(seed) {
+			merged = append(merged, seed)
+			continue
+		}
 		joins, members := grow(&seed), []int{s}
 		var edges []Edge
 		for i := 0; i < len(members); i++ {
@@ -79,7 +88,7 @@ func (m *Mesh) growSlivers(*face) func(from, next *face) bool {
 	}
 	return func(from, next *face) bool {
 		// Two slivers that hang on each other come from the polygons on either side of a ridge.
-		return from.triangle && next.triangle && hangsOn(next, from) != hangsOn(from, next)
+		return hangsOn(next, from) != hangsOn(from, next)
 	}
 }
 
@@ -89,7 +98,7 @@ func (f *face) isWall() bool { return f.Area > 0 && math.Abs(f.Normal.Z) < 1e-6 
 func (m *Mesh) growTriangles(seed *face) func(from, next *face) bool {
 	sum := r3.Scale(seed.Area, seed.Normal)
 	return func(_, next *face) bool {
-		if !seed.triangle || !next.triangle || seed.isWall() || seed.Area < minArea {
+		if seed.isWall() || seed.Area < minArea {
 			return false
 		}
 		normal := r3.Unit(sum)

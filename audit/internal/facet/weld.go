@@ -2,7 +2,7 @@ package facet
 
 import (
 	"cmp"
-	"fmt"
+	"encoding/binary"
 	"math"
 	"slices"
 	"sort"
@@ -53,12 +53,17 @@ func (m *Mesh) weld(stored []citymodel.Face) []face {
 		m.Bounds.Max = r3.Vec{X: v.X, Y: max(high.Y, v.Y), Z: max(high.Z, v.Z)}
 	}
 	var faces []face
-	seen := map[string]bool{}
+	seen := make(map[string]bool, len(stored))
+	var key []byte
 	for _, f := range stored {
 		edges := m.boundary(f.Rings, numbers)
 		slices.SortFunc(edges, compareEdges)
-		if key := fmt.Sprint(f.Part, edges); len(edges) >= 3 && !seen[key] {
-			seen[key] = true
+		key = binary.AppendVarint(key[:0], int64(f.Part))
+		for _, e := range edges {
+			key = binary.LittleEndian.AppendUint64(key, uint64(e[0])<<32|uint64(e[1]))
+		}
+		if len(edges) >= 3 && !seen[string(key)] {
+			seen[string(key)] = true
 			faces = append(faces, face{Facet{Edges: edges}, f.Part, f.Surface, len(edges) == 3})
 		}
 	}

@@ -41,37 +41,40 @@ func drawGraphs() (graphs []graphkernel.Graph, err error) {
 	return graphs[:*buildings], nil
 }
 
-func kernelJobs() (jobs []job) {
-	for _, kind := range []string{"random-walk", "svm-theta", "laplacian", "propagation", "hopper-linear", "hopper-bridge"} {
-		jobs = append(jobs, job{"kernel-" + kind, func(ctx context.Context) error { return timeKernels(ctx, kind) }})
-	}
-	return jobs
-}
-
-// timeKernels goes from graphs to the matrices of one kind of kernel, for all its attribute sets.
-func timeKernels(ctx context.Context, kind string) error {
+// timeKernels goes from graphs to the matrices of each kind of kernel, for all its attribute sets, and then of all.
+func timeKernels(ctx context.Context) error {
 	graphs, err := drawGraphs()
 	if err != nil {
 		return err
 	}
-	var options graphkernel.Options
-	var names []string
-	for _, k := range graphkernel.All() {
-		if strings.HasPrefix(k.String(), kind) {
-			options.Kernels, names = append(options.Kernels, k), append(names, k.String())
+	raceOn := func(name string, kernels []graphkernel.Kernel, peerSeconds float64) error {
+		return race(fmt.Sprintf("%s, %d buildings", name, len(graphs)), "GraKeL", peerSeconds, func() error {
+			bank, err := graphkernel.Fit(ctx, graphs, graphkernel.Options{Kernels: kernels})
+			if err == nil {
+				_, err = bank.Gram(ctx)
+			}
+			return err
+		})
+	}
+	total := 0.0
+	for _, kind := range []string{"random-walk", "svm-theta", "laplacian", "propagation", "hopper-linear", "hopper-bridge"} {
+		var kernels []graphkernel.Kernel
+		var names []string
+		for _, k := range graphkernel.All() {
+			if strings.HasPrefix(k.String(), kind) {
+				kernels, names = append(kernels, k), append(names, k.String())
+			}
 		}
-	}
-	theirs, err := peer.Call[any](ctx, ".", "graph_kernels", peer.Arguments{"graphs": graphs, "kernels": names})
-	if err != nil {
-		return err
-	}
-	return race(fmt.Sprintf("%s, %d buildings", kind, len(graphs)), "GraKeL", theirs.Seconds, func() error {
-		bank, err := graphkernel.Fit(ctx, graphs, options)
+		theirs, err := peer.Call[any](ctx, ".", "graph_kernels", peer.Arguments{"graphs": graphs, "kernels": names})
 		if err == nil {
-			_, err = bank.Gram(ctx)
+			err = raceOn(kind, kernels, theirs.Seconds)
 		}
-		return err
-	})
+		if err != nil {
+			return err
+		}
+		total += theirs.Seconds
+	}
+	return raceOn("all 14 kernels", graphkernel.All(), total)
 }
 
 func timeScattering(ctx context.Context) error {

@@ -11,7 +11,6 @@ import (
 	"math"
 	"regexp"
 	"runtime"
-
 	"time"
 )
 
@@ -37,7 +36,7 @@ func main() {
 		log.Fatal(err)
 	}
 	fmt.Println("| Job | Polder, ms | Peer, ms | Ratio | Peer |\n|---|--:|--:|--:|---|")
-	jobs := append(kernelJobs(), job{"scattering", timeScattering}, job{"forest", timeForest}, job{"svm", timeSVM}, job{"raster", timeRaster})
+	jobs := []job{{"kernels", timeKernels}, {"scattering", timeScattering}, {"forest", timeForest}, {"svm", timeSVM}, {"raster", timeRaster}}
 	for _, j := range jobs {
 		if wanted.MatchString(j.name) {
 			if err := j.run(context.Background()); err != nil {
