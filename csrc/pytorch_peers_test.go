@@ -4,6 +4,7 @@ package csrc_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -50,7 +51,7 @@ type peerResult struct {
 func runPyTorch(t *testing.T, job map[string]any) (result peerResult) {
 	input, err := json.Marshal(job)
 	check(t, err)
-	python := exec.CommandContext(t.Context(), "python3", "../bench/peers/adam_steps.py")
+	python := exec.CommandContext(t.Context(), cmp.Or(os.Getenv("PYTHON"), "python3"), "../bench/peers/adam_steps.py")
 	python.Stdin, python.Stderr = bytes.NewReader(input), os.Stderr
 	output, err := python.Output()
 	check(t, err)

@@ -3,7 +3,9 @@
 package evaluate
 
 import (
+	"cmp"
 	"encoding/json"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
@@ -15,7 +17,7 @@ import (
 
 func byPeer(t testing.TB, pair Pair) (counts [][]int64) {
 	t.Helper()
-	out, err := exec.CommandContext(t.Context(), "python3", "testdata/laspy_scores.py", pair.Truth, pair.Predicted).CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), cmp.Or(os.Getenv("PYTHON"), "python3"), "testdata/laspy_scores.py", pair.Truth, pair.Predicted).CombinedOutput()
 	if err != nil || json.Unmarshal(out, &counts) != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
