@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -23,7 +24,7 @@ var houses = Area{Models: []string{"testdata/house.obj"}}
 
 // surveyedHouses has rasters from a formula, which no change to the injector's rendering can reach. The true roofs
 // are steeper than the models', and have an annex.
-func surveyedHouses(t *testing.T) Area {
+func surveyedHouses(t testing.TB) Area {
 	write := func(name string, bands int, pixel float64, value func(x, y float64, band int) float64) []string {
 		file := must(os.Create(filepath.Join(t.TempDir(), name)))
 		grid := raster.Grid{Width: int(50 / pixel), Height: int(30 / pixel), Left: -10, Top: 20, PixelWidth: pixel, PixelHeight: pixel}
@@ -78,7 +79,7 @@ func TestDamagedModelsAreRefused(t *testing.T) {
 
 // FuzzReadModel changes what lies within the compression, whose checksum would otherwise turn away every change.
 func FuzzReadModel(f *testing.F) {
-	header := fmt.Sprintf(modelHeader, modelVersion)
+	header, area := fmt.Sprintf(modelHeader, modelVersion), surveyedHouses(f)
 	for _, name := range must(filepath.Glob("testdata/*.model")) {
 		f.Add(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(name))[len(header):]))))))
 	}
@@ -93,7 +94,7 @@ func FuzzReadModel(f *testing.F) {
 		if model == nil {
 			return
 		}
-		results, _ := check(t.Context(), model, surveyedHouses(t))
+		results, _ := check(t.Context(), model, area)
 		for _, r := range results {
 			if r.Status == Checked && !(r.Any >= 0 && r.Any <= 1) {
 				t.Errorf("an accepted model gives the probability %v", r.Any)
@@ -145,3 +146,23 @@ func TestBadArgumentsAreErrors(t *testing.T) {
 }
 
 func second[T any](_ T, err error) error { return err }
+
+func TestChecksLeaveNothingBehind(t *testing.T) {
+	area, stop := surveyedHouses(t), errors.New("stop")
+	area.Ortho = nil
+	openFiles := func() int {
+		files, _ := os.ReadDir("/dev/fd")
+		return len(files)
+	}
+	goroutines, files := runtime.NumGoroutine(), openFiles()
+	for i := range 50 {
+		want := []error{nil, stop}[i%2]
+		if err := Check(t.Context(), must(Bundled()), area, func(*Result) error { return want }); !errors.Is(err, want) {
+			t.Fatal(err)
+		}
+	}
+	// The last check's goroutines may still be on their way out.
+	if runtime.NumGoroutine() > goroutines+10 || openFiles() > files {
+		t.Errorf("%d goroutines and %d files became %d and %d", goroutines, files, runtime.NumGoroutine(), openFiles())
+	}
+}

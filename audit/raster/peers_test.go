@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/polder/polder/audit/internal/peer"
+
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -40,7 +42,7 @@ func TestPeerGDAL(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	python := exec.CommandContext(t.Context(), "python3", "testdata/gdal_view.py", folder)
+	python := exec.CommandContext(t.Context(), peer.Python(), "testdata/gdal_view.py", folder)
 	python.Stderr = os.Stderr
 	var views map[string]gdalView
 	if err := json.Unmarshal(must(python.Output()), &views); err != nil || len(views) <= len(links) {

@@ -24,15 +24,17 @@ type Result[T any] struct {
 	Seconds float64
 }
 
-// Call runs a job of bench/peers/audit.py, in the checkout at root, on one
-// thread. The interpreter is $PYTHON, or else python3.
+// Python returns the interpreter that has the peers.
+func Python() string { return cmp.Or(os.Getenv("PYTHON"), "python3") }
+
+// Call runs a job of bench/peers/audit.py, in the checkout at root, on one thread.
 func Call[T any](ctx context.Context, root, job string, arguments Arguments) (result Result[T], err error) {
 	input, err := json.Marshal(arguments)
 	if err != nil {
 		return result, err
 	}
 	var messages bytes.Buffer
-	python := exec.CommandContext(ctx, cmp.Or(os.Getenv("PYTHON"), "python3"), filepath.Join(root, "bench", "peers", "audit.py"), job)
+	python := exec.CommandContext(ctx, Python(), filepath.Join(root, "bench", "peers", "audit.py"), job)
 	python.Env = append(os.Environ(), "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "MKL_NUM_THREADS=1")
 	python.Stdin, python.Stderr = bytes.NewReader(input), &messages
 	output, err := python.Output()
