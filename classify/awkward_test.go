@@ -201,7 +201,7 @@ func TestLabelsAreSoundWithOtherSensorsAndUnmarkedNoise(t *testing.T) {
 			for i := 0; i < s.Len(); i += 500 {
 				s.Intensity[i] = 65534
 			}
-		}, 0.03},
+		}, 0.01},
 		"noise far below and above": {func(s *synth.Scan) {
 			for i := range 8 {
 				addPoint(s, townX+5+7*float64(i), townY+55-6*float64(i), []float64{-80, 600}[i%2], 0)

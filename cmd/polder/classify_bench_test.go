@@ -41,10 +41,10 @@ var benchScenes = []benchScene{
 	{name: "sparse_km2", width: 1000, depth: 1000, density: 0.5},
 	{name: "thin_strip", width: 20_000, depth: 8, density: 10},
 	{name: "80_per_m2", width: 200, depth: 200, density: 80},
-	{name: "9M_points", width: 900, depth: 900, density: 11},
-	{name: "9M_shuffled", width: 900, depth: 900, density: 11, save: saveShuffled},
-	{name: "91M_points", width: 2846, depth: 2846, density: 11},
-	{name: "91M_shuffled", width: 2846, depth: 2846, density: 11, save: saveShuffled},
+	{name: "10M_points", width: 950, depth: 950, density: 11},
+	{name: "10M_shuffled", width: 950, depth: 950, density: 11, save: saveShuffled},
+	{name: "100M_points", width: 2996, depth: 2996, density: 11},
+	{name: "100M_shuffled", width: 2996, depth: 2996, density: 11, save: saveShuffled},
 }
 
 func (s benchScene) town() synth.Town {
