@@ -12,11 +12,11 @@ import (
 	"github.com/polder/polder/metrics"
 )
 
-// houseInAField returns a 40 m square with a house in its middle, and each point's LAS code.
+// houseInAField returns a gentle slope, 40 m square, with a house in its middle, and each point's LAS code.
 func houseInAField(west float64) (points cloud.Points, codes []uint8) {
 	for i := range 100 * 100 {
 		x, y := float64(i%100)*0.4, float64(i/100)*0.4
-		z, code := 0.01*float64(i*i%7), uint8(2)
+		z, code := 0.03*y+0.01*float64(i*i%7), uint8(2)
 		if x > 14 && x < 26 && y > 14 && y < 26 {
 			z, code = 9-0.7*max(x-20, 20-x), 6
 		}
