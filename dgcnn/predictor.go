@@ -144,7 +144,7 @@ func (p *Predictor) Predict(ctx context.Context, region Region, progress func(po
 		return Prediction{}, errors.New("the predictor is closed")
 	}
 	t := &task{Predictor: p, tile: region.Tile, progress: progress}
-	index, err := t.choosePoints(region)
+	index, err := t.choosePoints(ctx, region)
 	if err != nil || len(index) == 0 {
 		return Prediction{}, err
 	}
@@ -179,7 +179,7 @@ func (p *Predictor) Predict(ctx context.Context, region Region, progress func(po
 }
 
 // choosePoints checks the region, fills t.place and returns the points to label.
-func (t *task) choosePoints(region Region) ([]int32, error) {
+func (t *task) choosePoints(ctx context.Context, region Region) ([]int32, error) {
 	points := region.Points
 	if points == nil {
 		return nil, errors.New("the region's points are nil")
@@ -193,10 +193,14 @@ func (t *task) choosePoints(region Region) ([]int32, error) {
 	if inner := region.Inner; !(inner.MinX <= inner.MaxX && inner.MinY <= inner.MaxY) {
 		return nil, fmt.Errorf("the region's inner area %v does not run from its least to its greatest corner", inner)
 	}
+	const pointsBetweenChecks = 1 << 16
 	everywhere := region.Inner == cloud.Rect{} || region.Inner == cloud.Everywhere
 	t.place = make([]int32, points.Len())
 	count := int32(0)
 	for i := range t.place {
+		if i%pointsBetweenChecks == 0 && ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 		t.place[i] = -1
 		if (region.Wanted == nil || region.Wanted[i]) && (everywhere || region.Inner.Contains(points.X[i], points.Y[i])) {
 			t.place[i] = count
@@ -205,6 +209,9 @@ func (t *task) choosePoints(region Region) ([]int32, error) {
 	}
 	index := make([]int32, count)
 	for i, place := range t.place {
+		if i%pointsBetweenChecks == 0 && ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 		if place >= 0 {
 			index[place] = int32(i)
 		}

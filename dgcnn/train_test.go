@@ -16,6 +16,7 @@ import (
 func TestTrainingLearnsAndScoresEveryPoint(t *testing.T) {
 	job := smallJob(DefaultRecipe())
 	job.Recipe.StepsPerEpoch, job.Recipe.LearningRate = 50, 0.02
+	job.Recipe.Augment = false // or an epoch's loss would depend more on its draws than on what was learnt
 	m := must(Train(t.Context(), job))
 	val, scores := job.Val[0], m.Training.Validation
 	if history := m.Training.History; len(history) != 2 || history[1].Loss >= history[0].Loss || scores.OverallAccuracy < 0.9 {
