@@ -50,10 +50,10 @@ func TestEveryJobReportsConsistentFigures(t *testing.T) {
 
 func TestBadOptionsAreErrors(t *testing.T) {
 	for want, options := range map[string]Options{
-		"unknown job":  {Job: "sort"},
-		"at least 1":   {Job: "knn", N: -1, Batch: 1},
-		"at most":      {Job: "knn", N: 1 << 20, Batch: 1 << 20},
-		"k must be":    {Job: "infer", N: 9, Batch: 1, K: 65, Dim: 1},
+		"unknown job":   {Job: "sort"},
+		"at least 1":    {Job: "knn", N: -1, Batch: 1},
+		"at most":       {Job: "knn", N: 1 << 20, Batch: 1 << 20},
+		"k must be":     {Job: "infer", N: 9, Batch: 1, K: 65, Dim: 1},
 		"needs a cloud": {Job: "laz-read", N: 9, Batch: 1, K: 1, Dim: 1},
 	} {
 		if _, err := Run(t.Context(), openCPU(t), options); !strings.Contains(fmt.Sprint(err), want) {
