@@ -3,16 +3,16 @@ package classify
 import (
 	"math/bits"
 
-	"github.com/polder/polder/cloud"
+	"github.com/polder/polder/internal/prepare"
 )
 
 // coverage measures a tile's points per square metre of occupied ground, in the 2 m cells that models state their
 // training density in. Past maxPatches it goes on with the patches it has, as a sample.
 type coverage struct {
-	patches map[cloud.Square]*uint64 // a bit for each of 8 × 8 cells
+	patches map[prepare.Square]*uint64 // a bit for each of 8 × 8 cells
 	points  int64
 
-	at      cloud.Square
+	at      prepare.Square
 	current *uint64
 }
 
@@ -22,10 +22,10 @@ const (
 )
 
 func (c *coverage) add(p *point) {
-	ground := cloud.SquareAt(p.x, p.y, groundCell)
-	if at := (cloud.Square{X: ground.X >> 3, Y: ground.Y >> 3}); at != c.at || c.patches == nil {
+	ground := prepare.SquareAt(p.x, p.y, groundCell)
+	if at := (prepare.Square{X: ground.X >> 3, Y: ground.Y >> 3}); at != c.at || c.patches == nil {
 		if c.patches == nil {
-			c.patches = map[cloud.Square]*uint64{}
+			c.patches = map[prepare.Square]*uint64{}
 		}
 		if c.at, c.current = at, c.patches[at]; c.current == nil && len(c.patches) < maxPatches {
 			c.current = new(uint64)

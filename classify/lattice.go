@@ -5,10 +5,11 @@ import (
 
 	"github.com/polder/polder/cloud"
 	"github.com/polder/polder/dgcnn"
+	"github.com/polder/polder/internal/prepare"
 )
 
 // cell names a square of the lattice. Points are stored by cell, and regions are cut between cells.
-type cell = cloud.Square
+type cell = prepare.Square
 
 // lattice is a grid anchored in the world, in millimetres.
 type lattice struct {
@@ -32,7 +33,7 @@ func latticeFor(models []*dgcnn.Model) lattice {
 	return l
 }
 
-func (l lattice) cellAt(x, y int64) cell { return cloud.SquareAt(x-l.offset, y-l.offset, l.size) }
+func (l lattice) cellAt(x, y int64) cell { return prepare.SquareAt(x-l.offset, y-l.offset, l.size) }
 
 func (l lattice) corner(c cell) (x, y int64) { return c.X*l.size + l.offset, c.Y*l.size + l.offset }
 

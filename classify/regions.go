@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/polder/polder/cloud"
+	"github.com/polder/polder/internal/prepare"
 	"github.com/polder/polder/internal/quantity"
 )
 
@@ -126,7 +127,7 @@ func (r *region) visit(s *store, f func(*point)) error {
 	places := make([]int32, across*across) // in lowest, from 1
 	for _, c := range r.cells {
 		x, y := s.corner(c.cell)
-		first := cloud.SquareAt(x, y, 1000)
+		first := prepare.SquareAt(x, y, 1000)
 		placeOf := func(p *point) *int32 {
 			return &places[uint64(p.y-first.Y*1000)/1000*uint64(across)+uint64(p.x-first.X*1000)/1000]
 		}

@@ -1,8 +1,4 @@
-// Package cloud holds lidar points in metres and prepares them for the network: thinning, blocks and features.
-//
-// Most programs need only Points. The rest serves package dgcnn: an Index cuts a cloud into windows, and a Block
-// turns one window into the network's inputs. Both work in whole millimetres from the window's centre and ignore
-// the order of the points, so that a result depends neither on where a scene lies nor on how its file is sorted.
+// Package cloud holds lidar points in metres, and the settings by which a model thins them and cuts them into blocks.
 package cloud
 
 import (
@@ -90,3 +86,9 @@ func (r Rect) Contains(x, y float64) bool {
 func (r Rect) Grow(metres float64) Rect {
 	return Rect{r.MinX - metres, r.MinY - metres, r.MaxX + metres, r.MaxY + metres}
 }
+
+// Millimetres rounds metres as blocks do. The rounding point is one that no file's scale lands on, so that the float64 error in
+// a shifted coordinate cannot tip it.
+func Millimetres(metres float64) int64 { return int64(rounded(metres)) }
+
+func rounded(metres float64) float64 { return math.Floor(metres*1000 + 0.50314159) }

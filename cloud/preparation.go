@@ -41,6 +41,11 @@ type Preparation struct {
 // MaxSamplings is the largest Preparation.Samplings.
 const MaxSamplings = 8
 
+// InputGroups lists the names that Preparation.Without accepts.
+func InputGroups() []string {
+	return []string{"surface", "terrain", "shape", "intensity", "returns", "segments"}
+}
+
 // Validate reports a setting that is out of range.
 func (p Preparation) Validate() error {
 	if p.Inputs != LocalInputs && p.Inputs != ThesisInputs {
@@ -75,15 +80,6 @@ func (p Preparation) Validate() error {
 	return nil
 }
 
-// Features returns the number of inputs of a thinned point, and which of them are the three coordinates in which
-// the first graph is made.
-func (p Preparation) Features() (count, firstCoordinate int) {
-	if p.Inputs == ThesisInputs {
-		return thesisFeatures, 6
-	}
-	return localFeatures, 0
-}
-
 // Needs returns the area whose points can influence the result for a point in `inner`.
 func (p Preparation) Needs(inner Rect) Rect {
 	size, blend := rounded(p.BlockSize), rounded(p.Blend)
@@ -104,5 +100,5 @@ func (p Preparation) NeedsInFull(inner Rect) Rect {
 // Reach returns the most by which Needs grows an area.
 func (p Preparation) Reach() float64 { return p.Blend + p.BlockSize + p.beyondBlock() }
 
-// The extra 2 m cover the cells in which an Index keeps its context, and the rounding to millimetres.
+// The extra 2 m cover the cells in which the context is kept, and the rounding to millimetres.
 func (p Preparation) beyondBlock() float64 { return p.Margin + p.Context + 2 }

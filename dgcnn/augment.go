@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/polder/polder/cloud"
+	"github.com/polder/polder/internal/prepare"
 )
 
 // leastAugmentedDensity is the fewest points per square metre that augmentation thins a block to.
@@ -109,7 +109,7 @@ func (a *augmentation) place(x, y int32) (float32, float32) {
 }
 
 // hides reports whether a point that is in place goes.
-func (a *augmentation) hides(p cloud.Packed, random *rand.Rand) bool {
+func (a *augmentation) hides(p prepare.Packed, random *rand.Rand) bool {
 	for _, edge := range a.edges {
 		if edge.at(float32(p.X), float32(p.Y)) > 0 {
 			return true
@@ -119,9 +119,9 @@ func (a *augmentation) hides(p cloud.Packed, random *rand.Rand) bool {
 }
 
 // alter changes all that is left once the points of a window are in place. Noise that it adds gets noiseLabel.
-func (a *augmentation) alter(w *cloud.Window, noiseLabel uint8, random *rand.Rand) {
+func (a *augmentation) alter(w *prepare.Window, noiseLabel uint8, random *rand.Rand) {
 	base := w.Core[0].Z
-	for _, points := range [][]cloud.Packed{w.Core, w.Around} {
+	for _, points := range [][]prepare.Packed{w.Core, w.Around} {
 		for i := range points {
 			p := &points[i]
 			rise := (a.stretch-1)*float32(p.Z-base) + a.relief.at(float32(p.X), float32(p.Y))
@@ -146,16 +146,16 @@ func (a *augmentation) alter(w *cloud.Window, noiseLabel uint8, random *rand.Ran
 	a.addNoise(w, noiseLabel, dice{random})
 }
 
-func (a *augmentation) alterIntensity(w *cloud.Window) {
+func (a *augmentation) alterIntensity(w *prepare.Window) {
 	brightest, sum := uint16(1), 1
-	for _, points := range [][]cloud.Packed{w.Core, w.Around} {
+	for _, points := range [][]prepare.Packed{w.Core, w.Around} {
 		for _, p := range points {
 			brightest, sum = max(brightest, p.Intensity), sum+int(p.Intensity)
 		}
 	}
 	mean := float64(sum) / float64(len(w.Core)+len(w.Around))
 	bent := make([]uint16, int(brightest)+1) // filled on demand
-	for _, points := range [][]cloud.Packed{w.Core, w.Around} {
+	for _, points := range [][]prepare.Packed{w.Core, w.Around} {
 		for i, p := range points {
 			if bent[p.Intensity] == 0 && !a.noIntensity {
 				bent[p.Intensity] = 1 + uint16(1000*min(65, a.offset+math.Pow(float64(p.Intensity)/mean, a.gamma)))
@@ -165,12 +165,12 @@ func (a *augmentation) alterIntensity(w *cloud.Window) {
 	}
 }
 
-func (a *augmentation) addSpeckle(w *cloud.Window, random *rand.Rand) {
+func (a *augmentation) addSpeckle(w *prepare.Window, random *rand.Rand) {
 	var gains [256]float32
 	for i := range gains {
 		gains[i] = float32(math.Exp(a.speckle * random.NormFloat64()))
 	}
-	for _, points := range [][]cloud.Packed{w.Core, w.Around} {
+	for _, points := range [][]prepare.Packed{w.Core, w.Around} {
 		for i, p := range points {
 			points[i].Intensity = uint16(min(math.MaxUint16, float32(p.Intensity)*gains[uint8(random.Uint32())]))
 		}
@@ -178,7 +178,7 @@ func (a *augmentation) addSpeckle(w *cloud.Window, random *rand.Rand) {
 }
 
 // addNoise adds stray points below and above: alone, in small clusters, or as a swarm.
-func (a *augmentation) addNoise(w *cloud.Window, label uint8, d dice) {
+func (a *augmentation) addNoise(w *prepare.Window, label uint8, d dice) {
 	core := w.Core
 	for range a.outliers {
 		points := &w.Core

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/polder/polder/cloud"
+	"github.com/polder/polder/internal/prepare"
 )
 
 // cache keeps training data on disk, at 16 bytes a point. Reads are safe for concurrent use.
@@ -21,7 +21,7 @@ type run struct {
 	count int
 }
 
-const packedBytes = int64(unsafe.Sizeof(cloud.Packed{}))
+const packedBytes = int64(unsafe.Sizeof(prepare.Packed{}))
 
 // newCache makes a file without a name, so that nothing is left behind however the program ends.
 func newCache(folder string) (*cache, error) {
@@ -39,11 +39,11 @@ func newCache(folder string) (*cache, error) {
 func (c *cache) Close() error { return c.file.Close() }
 
 // The cache never outlives the process, so it can hold points just as memory does.
-func bytesOf(points []cloud.Packed) []byte {
+func bytesOf(points []prepare.Packed) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(points))), int64(len(points))*packedBytes)
 }
 
-func (c *cache) write(points []cloud.Packed) (run, error) {
+func (c *cache) write(points []prepare.Packed) (run, error) {
 	if _, err := c.file.Write(bytesOf(points)); err != nil {
 		return run{}, fmt.Errorf("cannot cache the training data, which takes about 17 bytes a point; choose another --temp-dir: %w", err)
 	}
@@ -53,7 +53,7 @@ func (c *cache) write(points []cloud.Packed) (run, error) {
 }
 
 // read returns the points of the runs, in the memory of `buffer` if it is large enough.
-func (c *cache) read(buffer []cloud.Packed, runs ...run) ([]cloud.Packed, error) {
+func (c *cache) read(buffer []prepare.Packed, runs ...run) ([]prepare.Packed, error) {
 	buffer = buffer[:0]
 	for _, r := range runs {
 		end := len(buffer)

@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/polder/polder/cloud"
+	"github.com/polder/polder/internal/prepare"
 	"github.com/polder/polder/metrics"
 )
 
@@ -33,7 +33,7 @@ func checkClasses(train, val *dataset, classes metrics.Classes) error {
 // square metres along their border, so it looks for 2 x 2 of those that both occupy, or for a page that is the same.
 func checkApart(train, val *dataset) error {
 	const tolerated = 8 // such patches, for a ragged border
-	trained := map[cloud.Square][]*page{}
+	trained := map[prepare.Square][]*page{}
 	for _, p := range train.pages() {
 		trained[p.at] = append(trained[p.at], p)
 	}

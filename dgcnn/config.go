@@ -11,6 +11,7 @@ import (
 
 	"github.com/polder/polder/cloud"
 	"github.com/polder/polder/csrc"
+	"github.com/polder/polder/internal/prepare"
 	"github.com/polder/polder/metrics"
 )
 
@@ -34,7 +35,7 @@ func (c Config) Validate() error {
 		}
 	}
 	n := c.Network
-	features, firstCoordinate := c.Preparation.Features()
+	features, firstCoordinate := prepare.Features(c.Preparation)
 	switch {
 	case n.Classes != len(c.Classes):
 		return fmt.Errorf("the network has %d outputs for %d classes", n.Classes, len(c.Classes))
@@ -45,8 +46,8 @@ func (c Config) Validate() error {
 		return nil
 	case c.Preparation.Inputs != cloud.LocalInputs:
 		return errors.New("a point head needs the local inputs")
-	case n.QueryFeatures != cloud.QueryFeatures || n.QueryNeighbours != cloud.QueryNeighbours:
-		return fmt.Errorf("a point head needs %d query features and %d query neighbours", cloud.QueryFeatures, cloud.QueryNeighbours)
+	case n.QueryFeatures != prepare.QueryFeatures || n.QueryNeighbours != prepare.QueryNeighbours:
+		return fmt.Errorf("a point head needs %d query features and %d query neighbours", prepare.QueryFeatures, prepare.QueryNeighbours)
 	}
 	return nil
 }

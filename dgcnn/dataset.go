@@ -12,6 +12,7 @@ import (
 
 	"github.com/polder/polder/cloud"
 	"github.com/polder/polder/internal/cloudio"
+	"github.com/polder/polder/internal/prepare"
 	"github.com/polder/polder/metrics"
 )
 
@@ -36,7 +37,7 @@ type site struct {
 	name   string
 	weight float64
 	extent cloud.Extent
-	pages  map[cloud.Square]*page
+	pages  map[prepare.Square]*page
 	order  []*page
 	points int64
 	area   float64
@@ -47,9 +48,9 @@ func (s *site) density() float64 { return float64(s.points) / s.area }
 // page is a square of a site. Its points are relative to its lower corner.
 type page struct {
 	site     *site
-	at       cloud.Square
+	at       prepare.Square
 	runs     []run
-	lowest   run // see cloud.Lowest
+	lowest   run // see prepare.Lowest
 	points   int
 	thinned  int     // about how many points a thinning to 1 m leaves
 	counts   []int32 // by class
@@ -60,8 +61,8 @@ type page struct {
 func loadDataset(ctx context.Context, sources []Source, classes metrics.Classes, c *cache, threads int, loaded func()) (*dataset, error) {
 	d := &dataset{cache: c, counts: make([]int64, len(classes))}
 	for _, source := range sources {
-		s := &site{name: source.Path, weight: source.Weight, pages: map[cloud.Square]*page{}}
-		w := siteWriter{site: s, cache: c, labels: classes.Lookup(), waiting: map[cloud.Square][]cloud.Packed{}}
+		s := &site{name: source.Path, weight: source.Weight, pages: map[prepare.Square]*page{}}
+		w := siteWriter{site: s, cache: c, labels: classes.Lookup(), waiting: map[prepare.Square][]prepare.Packed{}}
 		if err := source.scan(ctx, threads, func(b *cloudio.Batch) error { return w.add(ctx, b) }); err != nil {
 			return nil, err
 		}
@@ -84,13 +85,13 @@ type siteWriter struct {
 	site     *site
 	cache    *cache
 	labels   *[256]int8
-	waiting  map[cloud.Square][]cloud.Packed
+	waiting  map[prepare.Square][]prepare.Packed
 	buffered int
 	started  bool
 }
 
 func (w *siteWriter) add(ctx context.Context, batch *cloudio.Batch) error {
-	index, err := cloud.NewIndex(ctx, &batch.Points, pageMetres)
+	index, err := prepare.NewIndex(ctx, &batch.Points, pageMetres)
 	if err != nil {
 		return err
 	}
@@ -149,10 +150,10 @@ func (w *siteWriter) flush() error {
 
 func (d *dataset) summarise(ctx context.Context, s *site) (err error) {
 	var (
-		points []cloud.Packed
-		cover  cloud.Cover
+		points []prepare.Packed
+		cover  prepare.Cover
 	)
-	for _, at := range slices.SortedFunc(maps.Keys(s.pages), cloud.Square.Compare) {
+	for _, at := range slices.SortedFunc(maps.Keys(s.pages), prepare.Square.Compare) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -160,7 +161,7 @@ func (d *dataset) summarise(ctx context.Context, s *site) (err error) {
 		if points, err = d.cache.read(points, p.runs...); err != nil {
 			return err
 		}
-		if p.lowest, err = d.cache.write(cloud.Lowest(points)); err != nil {
+		if p.lowest, err = d.cache.write(prepare.Lowest(points)); err != nil {
 			return err
 		}
 		p.points, p.counts, p.checksum = len(points), make([]int32, len(d.counts)), crc32.ChecksumIEEE(bytesOf(points))
@@ -186,11 +187,11 @@ func (d *dataset) summarise(ctx context.Context, s *site) (err error) {
 
 // pagesIn calls visit with the pages that touch an area, in order.
 func (s *site) pagesIn(area cloud.Rect, visit func(*page) error) error {
-	low := cloud.SquareAt(cloud.Millimetres(area.MinX), cloud.Millimetres(area.MinY), pageSize)
-	high := cloud.SquareAt(cloud.Millimetres(area.MaxX), cloud.Millimetres(area.MaxY), pageSize)
+	low := prepare.SquareAt(cloud.Millimetres(area.MinX), cloud.Millimetres(area.MinY), pageSize)
+	high := prepare.SquareAt(cloud.Millimetres(area.MaxX), cloud.Millimetres(area.MaxY), pageSize)
 	for y := low.Y; y <= high.Y; y++ {
 		for x := low.X; x <= high.X; x++ {
-			if p := s.pages[cloud.Square{X: x, Y: y}]; p != nil {
+			if p := s.pages[prepare.Square{X: x, Y: y}]; p != nil {
 				if err := visit(p); err != nil {
 					return err
 				}

@@ -13,6 +13,7 @@ import (
 	"github.com/polder/polder/cloud"
 	"github.com/polder/polder/csrc"
 	"github.com/polder/polder/fusion"
+	"github.com/polder/polder/internal/prepare"
 )
 
 // PredictorOptions tunes a Predictor. The zero value suits most callers.
@@ -123,10 +124,10 @@ func (p *Predictor) Close() error {
 // task is one call of Predict, as its workers share it.
 type task struct {
 	*Predictor
-	index   *cloud.Index
+	index   *prepare.Index
 	tile    cloud.Extent
 	place   []int32 // of each point in Prediction.Index, or -1
-	squares []cloud.Square
+	squares []prepare.Square
 	next    atomic.Int64
 
 	results  sync.Mutex
@@ -154,7 +155,7 @@ func (p *Predictor) Predict(ctx context.Context, region Region, progress func(po
 	if t.tile == (cloud.Extent{}) && p.config.Preparation.Inputs == cloud.ThesisInputs {
 		t.tile = region.Points.Extent()
 	}
-	if t.index, err = cloud.NewIndex(ctx, region.Points, p.config.Preparation.BlockSize); err != nil {
+	if t.index, err = prepare.NewIndex(ctx, region.Points, p.config.Preparation.BlockSize); err != nil {
 		return Prediction{}, err
 	}
 	t.squares = t.index.Squares()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/polder/polder/cloud"
 	"github.com/polder/polder/csrc"
+	"github.com/polder/polder/internal/prepare"
 )
 
 // closers is what has to be closed, in the order it was opened.
@@ -25,8 +26,8 @@ func (c *closers) close() (err error) {
 
 // preparer is one goroutine's memory for turning windows into inputs. That work is always the processor's.
 type preparer struct {
-	window cloud.Window
-	block  cloud.Block
+	window prepare.Window
+	block  prepare.Block
 	search *csrc.Session
 }
 
@@ -56,9 +57,9 @@ func (p *preparer) prepare(ctx context.Context, preparation cloud.Preparation) e
 
 // addQuery appends a row of the block to a batch. links name the block's thinned points, and batchRows the same
 // points in the batch.
-func (p *preparer) addQuery(batch *csrc.Batch, row int32, links *cloud.Links, batchRows [cloud.QueryNeighbours]int32) {
+func (p *preparer) addQuery(batch *csrc.Batch, row int32, links *prepare.Links, batchRows [prepare.QueryNeighbours]int32) {
 	end := len(batch.QueryFeatures)
-	batch.QueryFeatures = slices.Grow(batch.QueryFeatures, cloud.QueryFeatures)[:end+cloud.QueryFeatures]
+	batch.QueryFeatures = slices.Grow(batch.QueryFeatures, prepare.QueryFeatures)[:end+prepare.QueryFeatures]
 	p.block.Query(batch.QueryFeatures[end:], row, links)
 	batch.QueryPoints = append(batch.QueryPoints, batchRows[0], batchRows[1], batchRows[2])
 	batch.QueryShares = append(batch.QueryShares, links.Shares[0], links.Shares[1], links.Shares[2])

@@ -6,6 +6,7 @@ import (
 
 	"github.com/polder/polder/cloud"
 	"github.com/polder/polder/csrc"
+	"github.com/polder/polder/internal/prepare"
 	"github.com/polder/polder/metrics"
 )
 
@@ -48,14 +49,14 @@ func DefaultRecipe() Recipe {
 		Inputs: cloud.LocalInputs, Thinning: cloud.GridThinning, Spacing: 1,
 		BlockSize: 50, Margin: 4, Context: 60, Samplings: 1,
 	}
-	features, firstCoordinate := preparation.Features()
+	features, firstCoordinate := prepare.Features(preparation)
 	r := Recipe{
 		Config: Config{
 			Preparation: preparation,
 			Network: csrc.Architecture{
 				Features: features, GraphFirst: firstCoordinate, GraphDims: 3, StaticGraphs: 2, K: 16,
 				EdgeConvs: [][]int{{96}, {64}, {64}}, Head: []int{96},
-				PointHead: []int{64, 32}, QueryFeatures: cloud.QueryFeatures, QueryNeighbours: cloud.QueryNeighbours,
+				PointHead: []int{64, 32}, QueryFeatures: prepare.QueryFeatures, QueryNeighbours: prepare.QueryNeighbours,
 			},
 		},
 		Schedule: Schedule{

@@ -7,6 +7,7 @@ import (
 
 	"github.com/polder/polder/cloud"
 	"github.com/polder/polder/csrc"
+	"github.com/polder/polder/internal/prepare"
 )
 
 const (
@@ -40,7 +41,7 @@ func (s *sample) join(other *sample) {
 type cutter struct {
 	*preparer
 	recipe *Recipe
-	buffer []cloud.Packed
+	buffer []prepare.Packed
 	place  []int32 // of each thinned point in the sample being made, or -1
 }
 
@@ -115,7 +116,7 @@ func (c *cutter) addQueries(s *sample, part []int32, random *rand.Rand) {
 		rows += len(c.block.Members(i))
 	}
 	wanted := min(rows, queriesPerPoint*len(part))
-	s.QueryFeatures = make([]float32, 0, wanted*cloud.QueryFeatures)
+	s.QueryFeatures = make([]float32, 0, wanted*prepare.QueryFeatures)
 	for _, i := range part {
 		for _, row := range c.block.Members(i) {
 			chosen := random.IntN(rows) < wanted

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/polder/polder/cloud"
+	"github.com/polder/polder/internal/prepare"
 	"github.com/polder/polder/metrics"
 )
 
@@ -139,7 +140,7 @@ func (s *sampler) draw(ctx context.Context, c *cutter, random *rand.Rand) (sampl
 		return nil, err
 	}
 	if water := s.classWriting(waterCode); a.drained && water != metrics.NoClass {
-		c.window.Core = slices.DeleteFunc(c.window.Core, func(p cloud.Packed) bool { return p.Label == uint8(water) })
+		c.window.Core = slices.DeleteFunc(c.window.Core, func(p prepare.Packed) bool { return p.Label == uint8(water) })
 	}
 	if len(c.window.Core) == 0 {
 		return nil, nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/polder/polder/cloud"
 	"github.com/polder/polder/fusion"
+	"github.com/polder/polder/internal/prepare"
 	"github.com/polder/polder/metrics"
 )
 
@@ -31,14 +32,14 @@ type siteRegion struct {
 func (d *dataset) regions(blockSize float64) (regions []*siteRegion) {
 	size := cloud.Millimetres(blockSize) * int64(max(1, regionMetres/blockSize))
 	for _, s := range d.sites {
-		squares := map[cloud.Square]bool{}
+		squares := map[prepare.Square]bool{}
 		for _, p := range s.order {
 			for _, corner := range [][2]int64{{0, 0}, {0, pageSize - 1}, {pageSize - 1, 0}, {pageSize - 1, pageSize - 1}} {
-				squares[cloud.SquareAt(p.at.X*pageSize+corner[0], p.at.Y*pageSize+corner[1], size)] = true
+				squares[prepare.SquareAt(p.at.X*pageSize+corner[0], p.at.Y*pageSize+corner[1], size)] = true
 			}
 		}
 		edge := func(squares int64) float64 { return float64(squares*size) / 1000 }
-		for _, at := range slices.SortedFunc(maps.Keys(squares), cloud.Square.Compare) {
+		for _, at := range slices.SortedFunc(maps.Keys(squares), prepare.Square.Compare) {
 			inner := cloud.Rect{MinX: edge(at.X), MinY: edge(at.Y), MaxX: edge(at.X + 1), MaxY: edge(at.Y + 1)}
 			regions = append(regions, &siteRegion{site: s, inner: inner})
 		}
@@ -52,12 +53,12 @@ func (d *dataset) predict(ctx context.Context, predictor *Predictor, r *siteRegi
 		points cloud.Points
 		labels []int8
 		wanted []bool
-		buffer []cloud.Packed
+		buffer []prepare.Packed
 	)
 	err := r.site.pagesIn(predictor.config.Preparation.Needs(r.inner), func(p *page) (err error) {
 		buffer, err = d.cache.read(buffer, p.runs...)
 		for _, q := range buffer {
-			points.Append(q, p.at.X*pageSize, p.at.Y*pageSize)
+			prepare.Append(&points, q, p.at.X*pageSize, p.at.Y*pageSize)
 			labels, wanted = append(labels, int8(q.Label)), append(wanted, q.Label != noLabel)
 		}
 		return err

@@ -7,6 +7,7 @@ import (
 	"github.com/polder/polder/cloud"
 	"github.com/polder/polder/csrc"
 	"github.com/polder/polder/fusion"
+	"github.com/polder/polder/internal/prepare"
 )
 
 // maxQueries bounds a worker's memory. A block with more points goes through the network once for each part.
@@ -15,8 +16,8 @@ const maxQueries = 1 << 18
 // worker labels one block after another, and sends them to the device in batches.
 type worker struct {
 	*preparer
-	cover cloud.Cover
-	own   []cloud.Packed
+	cover prepare.Cover
+	own   []prepare.Packed
 
 	// The points that the current block has a say in: their places in the window, and its weight for each.
 	asked        []int32
@@ -61,7 +62,7 @@ func (w *worker) reset() {
 	w.places, w.copies, w.weights = w.places[:0], w.copies[:0], w.weights[:0]
 }
 
-func (w *worker) addBlock(ctx context.Context, t *task, at cloud.Square) error {
+func (w *worker) addBlock(ctx context.Context, t *task, at prepare.Square) error {
 	p := t.config.Preparation
 	points, sources := t.index.Square(at)
 	w.own = slices.Grow(w.own[:0], len(points))
@@ -146,7 +147,7 @@ func (w *worker) addQueries(asked []int32, first int32) {
 		mark := &w.queryOf[twins[w.block.Row(int(i))]]
 		count, *mark = count+needed-*mark, needed
 	}
-	w.batch.QueryFeatures = slices.Grow(w.batch.QueryFeatures, int(count)*cloud.QueryFeatures)
+	w.batch.QueryFeatures = slices.Grow(w.batch.QueryFeatures, int(count)*prepare.QueryFeatures)
 	for row, mark := range w.queryOf {
 		if mark == needed {
 			w.queryOf[row] = int32(w.queries())
@@ -159,7 +160,7 @@ func (w *worker) addQueries(asked []int32, first int32) {
 	}
 }
 
-func (w *worker) queries() int { return len(w.batch.QueryPoints) / cloud.QueryNeighbours }
+func (w *worker) queries() int { return len(w.batch.QueryPoints) / prepare.QueryNeighbours }
 
 // flush runs the batch and hands its results to the task.
 func (w *worker) flush(ctx context.Context, t *task) error {

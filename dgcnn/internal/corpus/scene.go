@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/polder/polder/cloud"
+	"github.com/polder/polder/internal/prepare"
 )
 
 const (
@@ -41,8 +42,8 @@ func (s *scene) scaleIntensity(i int, factor float64) {
 	s.Intensity[i] = uint16(min(math.MaxUint16, math.Ceil(float64(s.Intensity[i])*factor)))
 }
 
-func (s *scene) square(i int, millimetres int64) cloud.Square {
-	return cloud.SquareAt(cloud.Millimetres(s.X[i]), cloud.Millimetres(s.Y[i]), millimetres)
+func (s *scene) square(i int, millimetres int64) prepare.Square {
+	return prepare.SquareAt(cloud.Millimetres(s.X[i]), cloud.Millimetres(s.Y[i]), millimetres)
 }
 
 // The sides of plots, in metres.
@@ -55,13 +56,13 @@ type plot struct {
 }
 
 func (s *scene) plots(metres int64) (plots []plot) {
-	points := map[cloud.Square][]int{}
+	points := map[prepare.Square][]int{}
 	for i, code := range s.codes {
 		if at := s.square(i, metres*1000); code != virtualCode {
 			points[at] = append(points[at], i)
 		}
 	}
-	for _, at := range slices.SortedFunc(maps.Keys(points), cloud.Square.Compare) {
+	for _, at := range slices.SortedFunc(maps.Keys(points), prepare.Square.Compare) {
 		plots = append(plots, plot{float64(at.X * metres), float64(at.Y * metres), float64(metres), points[at]})
 	}
 	return plots
@@ -88,7 +89,7 @@ func median(values []uint16) uint16 {
 
 func (s *scene) unlabelNearGround(metres float64) {
 	const cellSize = 2000
-	ground := map[cloud.Square][]int{}
+	ground := map[prepare.Square][]int{}
 	for i, code := range s.codes {
 		if at := s.square(i, cellSize); code == groundCode {
 			ground[at] = append(ground[at], i)
@@ -100,7 +101,7 @@ func (s *scene) unlabelNearGround(metres float64) {
 		}
 		at, nearest, height := s.square(i, cellSize), math.Inf(1), math.Inf(1)
 		for near := range int64(25) {
-			for _, j := range ground[cloud.Square{X: at.X + near%5 - 2, Y: at.Y + near/5 - 2}] {
+			for _, j := range ground[prepare.Square{X: at.X + near%5 - 2, Y: at.Y + near/5 - 2}] {
 				if dx, dy := s.X[i]-s.X[j], s.Y[i]-s.Y[j]; dx*dx+dy*dy < nearest {
 					nearest, height = dx*dx+dy*dy, s.Z[i]-s.Z[j]
 				}

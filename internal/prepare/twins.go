@@ -1,4 +1,4 @@
-package cloud
+package prepare
 
 // twinHeight is in millimetres, and no more than a scanner's noise.
 const twinHeight = 30

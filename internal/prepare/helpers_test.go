@@ -1,12 +1,14 @@
-package cloud
+package prepare
 
 import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/polder/polder/cloud"
 )
 
-var testPreparation = Preparation{Inputs: LocalInputs, Thinning: GridThinning, Spacing: 1, BlockSize: 20, Margin: 2, Context: 30, Samplings: 1}
+var testPreparation = cloud.Preparation{Inputs: cloud.LocalInputs, Thinning: cloud.GridThinning, Spacing: 1, BlockSize: 20, Margin: 2, Context: 30, Samplings: 1}
 
 // plainSearch keeps the k nearest by insertion.
 func plainSearch(xyz []float32, k int, index []int32) error {
@@ -49,7 +51,7 @@ func house(x, y float64) float64 {
 	return 0
 }
 
-func prepared(t testing.TB, p Preparation, core []Packed) *Block {
+func prepared(t testing.TB, p cloud.Preparation, core []Packed) *Block {
 	t.Helper()
 	b := &Block{}
 	if err := b.Prepare(p, &Window{Core: core}, plainSearch); err != nil {

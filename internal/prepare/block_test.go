@@ -1,12 +1,15 @@
-package cloud
+package prepare
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/polder/polder/cloud"
 )
 
 func drawPoints(t *rapid.T) []Packed {
@@ -23,7 +26,7 @@ func drawPoints(t *rapid.T) []Packed {
 func TestInputsAreFiniteAndIgnoreOrderDuplicatesLabelsAndTheDatum(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		p, points := testPreparation, drawPoints(r)
-		p.Thinning = rapid.SampledFrom([]Thinning{GridThinning, OctreeThinning}).Draw(r, "thinning")
+		p.Thinning = rapid.SampledFrom([]cloud.Thinning{cloud.GridThinning, cloud.OctreeThinning}).Draw(r, "thinning")
 		order := rand.New(rand.NewPCG(rapid.Uint64().Draw(r, "order"), 0)).Perm(len(points))
 		var other []Packed
 		for _, i := range append(order, order[0]) {
@@ -72,7 +75,7 @@ func TestEveryRowIsInOneVoxelNearItsThinnedPoint(t *testing.T) {
 func TestOctreeThinningKeepsDetailWhereTheSurfaceIsRough(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	p := testPreparation
-	p.Thinning = OctreeThinning
+	p.Thinning = cloud.OctreeThinning
 	b := prepared(t, p, scan(1, 6, 40, func(x, _ float64) float64 {
 		if x < 0 {
 			return 0
@@ -150,11 +153,17 @@ func TestDroppedGroupsHideTheirAttributes(t *testing.T) {
 	}
 }
 
+func TestEveryNamedGroupHasItsColumns(t *testing.T) {
+	if got, want := slices.Sorted(maps.Keys(inputGroups)), slices.Sorted(slices.Values(cloud.InputGroups())); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestThesisInputs(t *testing.T) {
 	w := Window{Core: []Packed{{X: 3000, Y: -4000, Z: 12_000, Intensity: 51, Echo: 0x23}}}
-	w.SetTile(Extent{Min: [3]float64{1000, 2000, 2}, Max: [3]float64{1200, 2100, 42}}, 1_050_000, 2_050_000)
+	w.SetTile(cloud.Extent{Min: [3]float64{1000, 2000, 2}, Max: [3]float64{1200, 2100, 42}}, 1_050_000, 2_050_000)
 	var b Block
-	if err := b.Prepare(Preparation{Inputs: ThesisInputs, Spacing: 1}, &w, plainSearch); err != nil {
+	if err := b.Prepare(cloud.Preparation{Inputs: cloud.ThesisInputs, Spacing: 1}, &w, plainSearch); err != nil {
 		t.Fatal(err)
 	}
 	if want := []float32{3, -4, 10, 2.0 / 255, 3.0 / 255, 0.2, -0.47, -0.04, -0.1}; !slices.Equal(b.Features, want) {

@@ -1,8 +1,10 @@
-package cloud
+package prepare
 
 import (
 	"cmp"
 	"slices"
+
+	"github.com/polder/polder/cloud"
 )
 
 // voxel is a group of points that the network sees as one.
@@ -84,8 +86,8 @@ func sortColumn(column []sortEntry) {
 // thin groups the points into voxels. Each voxel of a column starts at its lowest point, not at a multiple of the
 // spacing, so that the datum does not matter and no boundary cuts through level ground.
 func (b *Block) thin(core []Packed) {
-	size, halvings := int32(Millimetres(b.preparation.Spacing)), 0
-	if b.preparation.Thinning == OctreeThinning {
+	size, halvings := int32(cloud.Millimetres(b.preparation.Spacing)), 0
+	if b.preparation.Thinning == cloud.OctreeThinning {
 		size, halvings = 2*size, 2
 	}
 	b.sortPoints(core, size)

@@ -1,8 +1,13 @@
-package cloud
+// Package prepare makes the network's inputs: an Index cuts a cloud into windows, and a Block thins one window and
+// computes its features. Both work in whole millimetres from the window's centre and ignore the order of the points,
+// so that a result depends neither on where a scene lies nor on how its file is sorted.
+package prepare
 
 import (
 	"math"
 	"slices"
+
+	"github.com/polder/polder/cloud"
 )
 
 // Search finds the k nearest neighbours of each of a set of 3-D points, the point itself first. With fewer than k
@@ -27,7 +32,7 @@ type Block struct {
 	// Features has a row of inputs for each thinned point.
 	Features []float32
 
-	preparation Preparation
+	preparation cloud.Preparation
 	points      []Packed
 	rowOf       []int32 // by position in the window
 	columns     []int32 // column c has the rows [columns[c], columns[c+1])
@@ -50,7 +55,7 @@ type Block struct {
 }
 
 // Prepare thins a window, which has at least one point in its core, and computes Features.
-func (b *Block) Prepare(p Preparation, w *Window, search Search) error {
+func (b *Block) Prepare(p cloud.Preparation, w *Window, search Search) error {
 	b.preparation = p
 	b.thin(w.Core)
 	origin := Packed{Z: b.typicalHeight()}
@@ -63,9 +68,9 @@ func (b *Block) Prepare(p Preparation, w *Window, search Search) error {
 	if err := search(b.xyz, shapeNeighbours, b.neighbours); err != nil {
 		return err
 	}
-	count, _ := p.Features()
+	count, _ := Features(p)
 	b.Features = resize(b.Features, len(b.voxels)*count)
-	if p.Inputs == ThesisInputs {
+	if p.Inputs == cloud.ThesisInputs {
 		b.fillThesisFeatures(w.Tile)
 		return nil
 	}

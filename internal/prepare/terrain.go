@@ -1,4 +1,4 @@
-package cloud
+package prepare
 
 const terrainCell = 2000 // millimetres
 

@@ -1,4 +1,4 @@
-package cloud
+package prepare
 
 const (
 	pitDepth   = 2000 // millimetres; low noise lies at least this far below its surroundings

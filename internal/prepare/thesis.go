@@ -1,11 +1,13 @@
-package cloud
+package prepare
+
+import "github.com/polder/polder/cloud"
 
 const thesisFeatures = 9
 
 // fillThesisFeatures computes x and y from the block's centre; z above the tile's lowest point; the return number,
 // number of returns and intensity over 255; and coordinates that run from -1 to 1 across the tile's longer side.
 // All three share that scale, so that the first graph, which is made in them, joins true neighbours.
-func (b *Block) fillThesisFeatures(tile Extent) {
+func (b *Block) fillThesisFeatures(tile cloud.Extent) {
 	scale := 2 / max(tile.Max[0]-tile.Min[0], tile.Max[1]-tile.Min[1], 1)
 	for i := range b.voxels {
 		p := b.points[b.voxels[i].chosen]

@@ -1,4 +1,4 @@
-package cloud
+package prepare
 
 // brightness puts intensities on a scale that does not depend on the scanner: their rank among the lowest point of
 // each terrain cell. That sample is mostly ground and roofs, and does not change with the density.

@@ -1,8 +1,10 @@
-package cloud
+package prepare
 
 import (
 	"math"
 	"slices"
+
+	"github.com/polder/polder/cloud"
 )
 
 // The layout of the local inputs. Stored models depend on it and on every constant behind it, so a change to any
@@ -35,39 +37,32 @@ const (
 	QueryFeatures = ownFeatures + 7
 )
 
-// inputGroups gives the columns [from, to) of each group, among a point's own inputs and a thinned point's others.
-var inputGroups = []struct {
-	name         string
-	own, thinned [2]int
-}{
-	{"surface", [2]int{ownSurface, ownColumn}, [2]int{}},
-	{"terrain", [2]int{ownTerrain, ownIntensity}, [2]int{thinnedTerrain, thinnedShape}},
-	{"shape", [2]int{ownColumn, ownTerrain}, [2]int{thinnedShape, thinnedIntensity}},
-	{"intensity", [2]int{ownIntensity, ownReturns}, [2]int{thinnedIntensity, thinnedReturns}},
-	{"returns", [2]int{ownReturns, ownFeatures}, [2]int{thinnedReturns, thinnedSegments}},
-	{"segments", [2]int{}, [2]int{thinnedSegments, localFeatures}},
+// Features returns the number of inputs of a thinned point, and which of them are the three coordinates in which
+// the first graph is made.
+func Features(p cloud.Preparation) (count, firstCoordinate int) {
+	if p.Inputs == cloud.ThesisInputs {
+		return thesisFeatures, 6
+	}
+	return localFeatures, 0
 }
 
-// InputGroups lists the names that Preparation.Without accepts.
-func InputGroups() []string {
-	var names []string
-	for _, group := range inputGroups {
-		names = append(names, group.name)
-	}
-	return names
+// inputGroups gives the columns [from, to) of each group, among a point's own inputs and a thinned point's others.
+var inputGroups = map[string]struct{ own, thinned [2]int }{
+	"surface":   {[2]int{ownSurface, ownColumn}, [2]int{}},
+	"terrain":   {[2]int{ownTerrain, ownIntensity}, [2]int{thinnedTerrain, thinnedShape}},
+	"shape":     {[2]int{ownColumn, ownTerrain}, [2]int{thinnedShape, thinnedIntensity}},
+	"intensity": {[2]int{ownIntensity, ownReturns}, [2]int{thinnedIntensity, thinnedReturns}},
+	"returns":   {[2]int{ownReturns, ownFeatures}, [2]int{thinnedReturns, thinnedSegments}},
+	"segments":  {[2]int{}, [2]int{thinnedSegments, localFeatures}},
 }
 
 // dropGroups zeroes the groups that the preparation goes without. thinned is nil for a query.
 func (b *Block) dropGroups(own, thinned []float32) {
 	for _, name := range b.preparation.Without {
-		for _, group := range inputGroups {
-			if group.name != name {
-				continue
-			}
-			clear(own[group.own[0]:group.own[1]])
-			if thinned != nil {
-				clear(thinned[group.thinned[0]:group.thinned[1]])
-			}
+		group := inputGroups[name]
+		clear(own[group.own[0]:group.own[1]])
+		if thinned != nil {
+			clear(thinned[group.thinned[0]:group.thinned[1]])
 		}
 	}
 }

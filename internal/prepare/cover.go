@@ -1,4 +1,4 @@
-package cloud
+package prepare
 
 // Cover measures the ground that points occupy, in cells of 2 m. A density taken over it is not lowered by lakes,
 // gaps or a stray point far away. Its zero value is ready for use.

@@ -1,4 +1,4 @@
-package cloud
+package prepare
 
 const (
 	rayCells = 24

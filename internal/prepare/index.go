@@ -1,10 +1,12 @@
-package cloud
+package prepare
 
 import (
 	"context"
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/polder/polder/cloud"
 )
 
 // Index holds a cloud sorted into the squares of a grid. Only squares with points take memory.
@@ -49,8 +51,8 @@ func (s *indexSquare) rimFacing(column, row int64) []int32 {
 }
 
 // NewIndex sorts valid points into squares that are `metres` wide. It fails only when ctx is cancelled.
-func NewIndex(ctx context.Context, points *Points, metres float64) (*Index, error) {
-	index := &Index{size: Millimetres(metres), squares: map[Square]*indexSquare{}}
+func NewIndex(ctx context.Context, points *cloud.Points, metres float64) (*Index, error) {
+	index := &Index{size: cloud.Millimetres(metres), squares: map[Square]*indexSquare{}}
 	if err := index.visit(ctx, points, func(s *indexSquare, _ Square, from, to int) { s.count += to - from }); err != nil {
 		return nil, err
 	}
@@ -61,14 +63,14 @@ func NewIndex(ctx context.Context, points *Points, metres float64) (*Index, erro
 	}
 	return index, index.visit(ctx, points, func(s *indexSquare, at Square, from, to int) {
 		for i := from; i < to; i++ {
-			s.points = append(s.points, points.pack(i, at.X*index.size, at.Y*index.size))
+			s.points = append(s.points, pack(points, i, at.X*index.size, at.Y*index.size))
 			s.sources = append(s.sources, int32(i))
 		}
 	})
 }
 
 // visit calls f for each run of points in one square. Scanners write long runs, which spares the map.
-func (x *Index) visit(ctx context.Context, points *Points, f func(s *indexSquare, at Square, from, to int)) error {
+func (x *Index) visit(ctx context.Context, points *cloud.Points, f func(s *indexSquare, at Square, from, to int)) error {
 	const pointsBetweenChecks = 1 << 16
 	for from, end := 0, 0; from < points.Len(); {
 		if from == end {
@@ -77,10 +79,10 @@ func (x *Index) visit(ctx context.Context, points *Points, f func(s *indexSquare
 			}
 			end = min(from+pointsBetweenChecks, points.Len())
 		}
-		at := SquareAt(Millimetres(points.X[from]), Millimetres(points.Y[from]), x.size)
+		at := SquareAt(cloud.Millimetres(points.X[from]), cloud.Millimetres(points.Y[from]), x.size)
 		to := from + 1
-		for to < end && uint64(Millimetres(points.X[to])-at.X*x.size) < uint64(x.size) &&
-			uint64(Millimetres(points.Y[to])-at.Y*x.size) < uint64(x.size) {
+		for to < end && uint64(cloud.Millimetres(points.X[to])-at.X*x.size) < uint64(x.size) &&
+			uint64(cloud.Millimetres(points.Y[to])-at.Y*x.size) < uint64(x.size) {
 			to++
 		}
 		s := x.squares[at]
@@ -106,13 +108,13 @@ func (x *Index) Square(at Square) (points []Packed, sources []int32) {
 }
 
 // Gather fills the window of the block on a square.
-func (x *Index) Gather(w *Window, at Square, p Preparation, tile Extent) {
+func (x *Index) Gather(w *Window, at Square, p cloud.Preparation, tile cloud.Extent) {
 	own, _ := x.Square(at)
 	expected := int(float64(len(own)) * (1 + 4*p.Margin/p.BlockSize))
 	w.Core, w.Sources, w.Around = resize(w.Core, expected)[:0], resize(w.Sources, expected)[:0], w.Around[:0]
 	half := x.size / 2
 	w.SetTile(tile, at.X*x.size+half, at.Y*x.size+half)
-	margin, context := Millimetres(p.Margin), Millimetres(p.Margin+p.Context)
+	margin, context := cloud.Millimetres(p.Margin), cloud.Millimetres(p.Margin+p.Context)
 	core := span{int32(-half - margin), uint32(x.size + 2*margin)}
 	around := span{int32(-half - context), uint32(x.size + 2*context)}
 	rings := (context + x.size - 1) / x.size

@@ -1,6 +1,6 @@
-package cloud
+package prepare
 
-import "math"
+import "github.com/polder/polder/cloud"
 
 // Packed is a point in 16 bytes. X and Y are millimetres from a nearby origin; Z is millimetres from the datum.
 type Packed struct {
@@ -12,12 +12,6 @@ type Packed struct {
 
 // Heights are clamped to 500 km, so that any two can be subtracted in an int32.
 const maxHeight = 500_000_000
-
-// Millimetres rounds metres. The rounding point is one that no file's scale lands on, so that the float64 error in
-// a shifted coordinate cannot tip it.
-func Millimetres(metres float64) int64 { return int64(rounded(metres)) }
-
-func rounded(metres float64) float64 { return math.Floor(metres*1000 + 0.50314159) }
 
 // Square names a square of a grid that is anchored at the world's origin.
 type Square struct{ X, Y int64 }
@@ -45,11 +39,11 @@ func floorDiv[T int32 | int64](a, b T) T {
 }
 
 // pack returns point i relative to an origin in millimetres.
-func (p *Points) pack(i int, originX, originY int64) Packed {
+func pack(p *cloud.Points, i int, originX, originY int64) Packed {
 	q := Packed{
-		X: int32(Millimetres(p.X[i]) - originX),
-		Y: int32(Millimetres(p.Y[i]) - originY),
-		Z: int32(max(-maxHeight, min(maxHeight, Millimetres(p.Z[i])))),
+		X: int32(cloud.Millimetres(p.X[i]) - originX),
+		Y: int32(cloud.Millimetres(p.Y[i]) - originY),
+		Z: int32(max(-maxHeight, min(maxHeight, cloud.Millimetres(p.Z[i])))),
 	}
 	if len(p.Intensity) > 0 {
 		q.Intensity = p.Intensity[i]
@@ -90,7 +84,7 @@ func filled[T any](s []T, n int, value T) []T {
 }
 
 // Append adds a packed point, whose origin is given in millimetres, to a cloud that has every attribute.
-func (p *Points) Append(q Packed, originX, originY int64) {
+func Append(p *cloud.Points, q Packed, originX, originY int64) {
 	p.X, p.Y = append(p.X, float64(originX+int64(q.X))/1000), append(p.Y, float64(originY+int64(q.Y))/1000)
 	p.Z, p.Intensity = append(p.Z, float64(q.Z)/1000), append(p.Intensity, q.Intensity)
 	p.Return, p.Returns = append(p.Return, q.Return()), append(p.Returns, q.Returns())
