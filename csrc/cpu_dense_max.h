@@ -1,7 +1,7 @@
 // A dense layer pooled over each block. Its full output is never stored.
 #pragma once
 
-#include "cpu_dense_shortlist.h"
+#include "cpu_dense_bytes.h"
 
 namespace polder::POLDER_TARGET {
 
@@ -55,6 +55,11 @@ inline void pool_all(CpuStream& stream, Matrix largest, int32_t* winners, Matrix
   });
 }
 
+inline bool suits_shortlist(Matrix in, Blocks blocks, int cols) {
+  return in.rows >= 768 * int64_t(blocks.count) && in.cols >= 64 && in.cols <= kMaxEdgeWidth &&
+         cols % kPanelColumns == 0;
+}
+
 inline void CpuStream::dense_max(Matrix out, int32_t* winner, double* moments, Matrix in, Matrix weights,
                                  Blocks blocks) {
   const Arena::Scope scope(arena);
@@ -63,10 +68,11 @@ inline void CpuStream::dense_max(Matrix out, int32_t* winner, double* moments, M
   const int count = int(spans.size());
   const Matrix largest = scratch(count, out.cols), partials = scratch(moments ? count : 0, 2 * out.cols);
   int32_t* winners = arena.take<int32_t>(moments ? size_t(count) * out.cols : 0);
-  if (shortlist) {
-    pool_by_shortlist(*this, largest, in, weights, blocks, spans);
-  } else {
+  if (!shortlist) {
     pool_all(*this, largest, winners, partials, in, weights, spans);
+  } else if (const int done = pool_by_bytes(*this, largest, in, weights, blocks, spans); done < out.cols) {
+    const int rest = out.cols - done;
+    pool_by_shortlist(*this, largest.columns(done, rest), in, weights.columns(done, rest), blocks, spans);
   }
 
   each_run(out.cols, kGroupColumns, [&](int first, int end, int) {

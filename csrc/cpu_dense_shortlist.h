@@ -6,14 +6,8 @@
 
 namespace polder::POLDER_TARGET {
 
-constexpr float kLowest = -std::numeric_limits<float>::infinity();
 // Each span of rows multiplies its own winners again, so long ones waste least.
 constexpr int kShortlistTiles = 700;
-
-inline bool suits_shortlist(Matrix in, Blocks blocks, int cols) {
-  return in.rows >= 768 * int64_t(blocks.count) && in.cols >= 64 && in.cols <= kMaxEdgeWidth &&
-         cols % kPanelColumns == 0;
-}
 
 // One panel of weights, in floats and rounded, and the best score of each column in each tile of rows.
 struct alignas(64) ShortlistPanel {
@@ -35,11 +29,11 @@ struct alignas(64) ShortlistPanel {
     }
   }
 
-  template <bool kFused>
+  template <Pairs kPairs>
   void score(const RoundedRows& block, int first, int end) {
     alignas(64) static constexpr int32_t kZeros[kPanelColumns] = {};
     for (int row = first, t = 0; row < end; row += kTileRows, ++t) {
-      const RoundedTile<kFused> tile({block.negated, block.pairs, row, end}, negated[0], block.pairs, kZeros);
+      const RoundedTile<kPairs> tile({block.negated, block.pairs, row, end}, negated[0], block.pairs, kZeros);
       POLDER_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
         Ints top = tile.sums[0][v];
         POLDER_UNROLL for (int r = 1; r < kTileRows; ++r) top = larger(top, tile.sums[r][v]);
@@ -50,7 +44,7 @@ struct alignas(64) ShortlistPanel {
 
   // Writes each column's largest product with rows [first, end) of the block.
   void find_largest(float* out, const RoundedRows& block, int first, int end) {
-    has_fused_pairs() ? score<true>(block, first, end) : score<false>(block, first, end);
+    has_fused_pairs() ? score<Pairs::kFusedShorts>(block, first, end) : score<Pairs::kShorts>(block, first, end);
     const Matrix in = block.points;
     const int tiles = divide_up(end - first, kTileRows);
     const int32_t margin = doubt(block);
@@ -83,7 +77,7 @@ struct alignas(64) ShortlistPanel {
 // Fills a row of `largest` for each span.
 inline void pool_by_shortlist(CpuStream& stream, Matrix largest, Matrix in, Matrix weights, Blocks blocks,
                               const std::vector<RowSpan>& spans) {
-  const std::vector<RoundedRows> rounded = round_blocks(stream, in, blocks);
+  const std::vector<RoundedRows> rounded = round_blocks<RoundedRows>(stream, in, blocks);
   const Matrix scratch = stream.worker_scratch(sizeof(ShortlistPanel) / sizeof(float));
   const int panels = largest.cols / kPanelColumns;
   stream.each_task(largest.rows * panels, [&](int task, int worker) {

@@ -12,10 +12,15 @@ POLDER_INLINE void prefetch_columns(const float* row, int cols) {
   for (int c = 0; c < cols; c += kColumnStep) __builtin_prefetch(row + c);
 }
 
-// h = inner(p + q). The backward pass recomputes it with this same code.
-POLDER_INLINE void edge_hidden(float* h, const float* p, const float* q, const Activation& inner, int cols) {
+// h = inner(p + q), with its rows kMaxEdgeWidth apart. The backward pass recomputes it with this same code.
+template <int kRows>
+POLDER_INLINE void edge_hidden(float* h, const float* const (&p)[kRows], const float* const (&q)[kRows],
+                               const Activation& inner, int cols) {
   for (int c = 0; c < cols; c += kLanes) {
-    store(h + c, leaky(ColumnActivation(inner, c)(load(p + c) + load(q + c)), splat(inner.slope)));
+    const ColumnActivation activation(inner, c);
+    POLDER_UNROLL for (int r = 0; r < kRows; ++r) {
+      store(h + r * kMaxEdgeWidth + c, leaky(activation(load(p[r] + c) + load(q[r] + c)), splat(inner.slope)));
+    }
   }
 }
 
@@ -67,10 +72,10 @@ void reduce_weighted_edges(Matrix out, uint8_t* winner, float* moments, const Ed
     const TileRows<int32_t> neighbours(edges.graph.index, k, row, end);
     const TileRows<float> centres(projected.data + cols, projected.stride, row, end);
     const auto gather = [&](int s) {
-      for (int r = 0; r < kTileRows; ++r) {
-        edge_hidden(hidden[s & 1][r], projected.row(neighbours(r, s)), centres.rows[r], inner, cols);
-        if (s + 1 < k) prefetch_columns(projected.row(neighbours(r, s + 1)), cols);
-      }
+      const float* others[kTileRows];
+      POLDER_UNROLL for (int r = 0; r < kTileRows; ++r) others[r] = projected.row(neighbours(r, s));
+      edge_hidden(hidden[s & 1][0], others, centres.rows, inner, cols);
+      for (int r = 0; r < kTileRows && s + 1 < k; ++r) prefetch_columns(projected.row(neighbours(r, s + 1)), cols);
     };
     for (int r = 0; r < kTileRows; ++r) {
       for (int c = 0; c < out.cols; c += kLanes) store(best[r] + c, splat(kLowest)), store(slot[r] + c, Ints{});

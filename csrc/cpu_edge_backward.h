@@ -61,7 +61,8 @@ class WeightedEdgeBackward {
     for (int r = 0; r < rows; ++r) {
       const int32_t* neighbours = edges_.graph.index + int64_t(first + r) * k;
       for (int s = 0; s < k; ++s) {
-        edge_hidden(h_.row(r * k + s), projected.row(neighbours[s]), projected.row(first + r) + cols_, inner, cols_);
+        edge_hidden(h_.row(r * k + s), {projected.row(neighbours[s])}, {projected.row(first + r) + cols_}, inner,
+                    cols_);
       }
     }
   }

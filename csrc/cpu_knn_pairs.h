@@ -7,10 +7,9 @@
 #pragma once
 
 #include "cpu_knn_scan.h"
+#include "cpu_knn_sieve.h"
 
 namespace polder::POLDER_TARGET {
-
-constexpr int kStripRows = 64;  // so that a row's hits in a strip make one word
 
 class PairSearch {
  public:
@@ -24,17 +23,21 @@ class PairSearch {
         sample_(arena, std::min(kChunkColumns, int(8 * std::sqrt(rows_))), block.pairs),
         rank_(guessed_rank((k - 1.0) * sample_.count / rows_)),
         room_(2 * kStripRows * rank_ * divide_up(rows_, sample_.count)),
+        sieve_(arena, block),
         reaches_(arena.take<int32_t>(rows_)),
         limits_(arena.take<int32_t>(block.columns.count)),
         starts_(arena.take<int32_t>(size_t(strips_) * (strips_ + 1))),
         pairs_(arena.take<Pair>(size_t(strips_) * room_)) {}
 
+  // Both come before the guesses.
+  void round_strip(int strip) const { sieve_.round_strip(strip); }
   void draw_sample() const {
     for (int s = 0; s < sample_.count; ++s) sample_.set(s, block_, sampled_row(s));
     std::fill(limits_ + rows_, limits_ + block_.columns.count, 0);
   }
 
   void guess_reaches(int first, int end, RowScores* scores) const {
+    const float sieve_error = sieve_.largest_error();
     const int samples = rank_ < 8 ? 32 : kMaxNeighbours;
     for (int row = first; row < end; row += kTileRows) {
       score_rows(scores, samples, {block_.negated, block_.pairs, row, end}, sample_, 0, sample_.count);
@@ -46,27 +49,39 @@ class PairSearch {
         reaches_[i] = reach > 1e-15 && reach < 1e18 ? sortable(float(reach * reach)) : -1;
         const int64_t limit = int64_t(block_.threshold(i, radius)) + block_.half_norms[i];
         limits_[i] = int32_t(std::min<int64_t>(limit, INT32_MAX - 1));
+        sieve_.set_reach(i, reaches_[i] < 0 ? 0 : reach, sieve_error);
       }
     }
   }
 
   void list_pairs(int strip) const {
-    int count = 0;
+    // The sieve is used for as long as its false hits cost less than it saves. All three count pairs.
+    constexpr int kSaved = 200, kCrowd = 800, kPatience = 1600;
+    int count = 0, credit = sieve_.works() ? kPatience : 0;
     for (int other = 0; other < strips_; ++other) {
       start(strip, other) = count;
       if (!meets(strip, other)) continue;
       uint64_t hits[kStripRows + kTileRows];
-      (has_fused_pairs() ? mark_hits<true> : mark_hits<false>)(hits, block_, limits_, strip, other);
+      bool sieved = false;
+      if (credit > 0) {
+        sieved = sieve_.mark_hits(hits, strip, other) <= kCrowd;
+        credit += sieved ? kSaved : -kSaved;
+      }
+      if (!sieved) {
+        const auto mark = has_fused_pairs() ? mark_hits<Pairs::kFusedShorts> : mark_hits<Pairs::kShorts>;
+        mark(hits, block_, limits_, strip, other);
+      }
       const int rows = std::min(kStripRows, rows_ - strip * kStripRows);
       for (int r = 0; other == strip && r < rows; ++r) hits[r] &= ~uint64_t(1) << r;
-      int32_t places[kStripRows * kStripRows];
+      int32_t places[kStripRows * kStripRows + kMeasured];
       const int found = list_bits(places, hits, rows);
-      if ((count += found) > room_) break;
-      Pair* const list = at(strip, other);
-      for (int n = 0; n < found; ++n) {
-        const Pair pair = {0, other * kStripRows * kStripRows + places[n]};
-        list[n] = {block_.distance(strip * kStripRows + pair.row(), pair.column()), pair.place};
+      if (count + found > room_) {
+        count += found;
+        break;
       }
+      const int kept = keep_within_reach(at(strip, other), places, found, strip, other);
+      count += kept;
+      if (sieved) credit -= found - kept;
     }
     start(strip, strips_) = count;
   }
@@ -98,6 +113,8 @@ class PairSearch {
   }
 
  private:
+  static constexpr int kMeasured = 4;  // pairs at a time
+
   struct Pair {
     int32_t distance, place;
 
@@ -119,8 +136,30 @@ class PairSearch {
     return 2 * ahead < strips_ || (2 * ahead == strips_ && strip < other);
   }
 
+  // Lists those of the `found` places whose exact distance is within either row's reach, and counts them.
+  int keep_within_reach(Pair* list, int32_t* places, int found, int strip, int other) const {
+    const Matrix mine = block_.points.slab(strip * kStripRows, 0), theirs = block_.points.slab(other * kStripRows, 0);
+    float distances[kStripRows * kStripRows + kMeasured];
+    std::fill_n(places + found, kMeasured, 0);
+    for (int n = 0; n < found; n += kMeasured) {
+      const float *a[kMeasured], *b[kMeasured];
+      POLDER_UNROLL for (int m = 0; m < kMeasured; ++m) {
+        const Pair pair = {0, places[n + m]};
+        a[m] = mine.row(pair.row()), b[m] = theirs.row(pair.column());
+      }
+      squared_distances<kMeasured>(distances + n, a, b, mine.cols);
+    }
+    const int32_t *const reaches = reaches_, *const my_reaches = reaches + strip * kStripRows;
+    int kept = 0;
+    for (int n = 0; n < found; ++n) {
+      const Pair pair = list[kept] = {sortable(distances[n]), other * kStripRows * kStripRows + places[n]};
+      kept += pair.distance <= std::max(my_reaches[pair.row()], reaches[pair.column()]);
+    }
+    return kept;
+  }
+
   // Sets bit c of hits[r] where row r of one strip and row c of the other may be within either's reach.
-  template <bool kFused>
+  template <Pairs kPairs>
   static void mark_hits(uint64_t* hits, const ScannedBlock& block, const int32_t* limits, int strip, int other) {
     const int first = strip * kStripRows, end = std::min(block.points.rows, first + kStripRows);
     const RoundedColumns columns = block.columns;
@@ -129,7 +168,7 @@ class PairSearch {
       uint64_t* words = hits + (row - first);
       for (int bit = 0; bit < kStripRows; bit += kPanelColumns) {
         const int column = other * kStripRows + bit;
-        const RoundedTile<kFused> tile(rows, columns.panel(column), columns.pairs, columns.half_norms + column);
+        const RoundedTile<kPairs> tile(rows, columns.panel(column), columns.pairs, columns.half_norms + column);
         POLDER_UNROLL for (int r = 0; r < kTileRows; ++r) {
           const int i = std::min(row + r, end - 1);
           const Ints mine = splat(limits[i]), half_norm = splat(block.half_norms[i]);
@@ -178,6 +217,7 @@ class PairSearch {
   RoundedColumns sample_;
   int rank_;  // a row's reach is the distance to the sampled point of this rank
   int room_;  // for pairs, in each strip's list
+  PairSieve sieve_;
   int32_t* reaches_;
   int32_t* limits_;  // for each row, half the largest squared rounded distance that may be within its reach
   int32_t* starts_;
@@ -186,7 +226,7 @@ class PairSearch {
 
 inline void search_many_dimensions(CpuStream& stream, Neighbours out, Matrix points, Blocks blocks) {
   std::vector<ScannedBlock> scanned;
-  for (const RoundedRows& rows : round_blocks(stream, points, blocks)) {
+  for (const RoundedRows& rows : round_blocks<RoundedRows>(stream, points, blocks)) {
     scanned.push_back({rows, {stream.arena, rows.points.rows, rows.pairs}, blocks.host_offsets[scanned.size()]});
   }
   std::vector<std::optional<PairSearch>> paired(blocks.count);
@@ -205,6 +245,7 @@ inline void search_many_dimensions(CpuStream& stream, Neighbours out, Matrix poi
     const ScannedBlock& block = scanned[b];
     std::fill(unsolved + block.offset + first, unsolved + block.offset + end, 1);
     for (int i = first; i < (end == block.points.rows ? block.columns.count : end); ++i) block.columns.set(i, block, i);
+    if (paired[b]) paired[b]->round_strip(first / kStripRows);
     if (first == 0 && paired[b]) paired[b]->draw_sample();
   });
   stream.each_span(blocks, cut_blocks(blocks, 2 * kScanRows), [&](int b, int first, int end, int, int worker) {

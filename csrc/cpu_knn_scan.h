@@ -100,12 +100,12 @@ struct alignas(64) RowScores {
   }
 };
 
-template <bool kFused>
+template <Pairs kPairs>
 void score_tile(RowScores* out, int samples, const TileRows<int32_t> rows, const RoundedColumns columns, int first,
                 int end) {
   for (int r = 0; r < kTileRows; ++r) std::fill_n(out[r].samples, samples, INT32_MAX);
   for (int column = 0; column < end - first; column += kPanelColumns) {
-    const RoundedTile<kFused> tile(rows, columns.panel(first + column), columns.pairs,
+    const RoundedTile<kPairs> tile(rows, columns.panel(first + column), columns.pairs,
                                    columns.half_norms + first + column);
     const int lane = column / kPanelVectors;
     POLDER_UNROLL for (int r = 0; r < kTileRows; ++r) {
@@ -124,7 +124,8 @@ void score_tile(RowScores* out, int samples, const TileRows<int32_t> rows, const
 // Scores columns [first, end) for six rows. `samples` is a power of two.
 inline void score_rows(RowScores* out, int samples, const TileRows<int32_t>& rows, const RoundedColumns& columns,
                        int first, int end) {
-  (has_fused_pairs() ? score_tile<true> : score_tile<false>)(out, samples, rows, columns, first, end);
+  (has_fused_pairs() ? score_tile<Pairs::kFusedShorts> : score_tile<Pairs::kShorts>)(out, samples, rows, columns, first,
+                                                                                     end);
 }
 
 // Searches for up to kScanRows of a block's rows.

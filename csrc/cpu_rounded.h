@@ -17,28 +17,39 @@ inline float rounding_scale(float squared_length) {
 // How far two rounded vectors can move together: each by half a step along every axis.
 inline double rounding_error(int dims) { return 1.02 * std::sqrt(float(dims)); }
 
-POLDER_INLINE float squared_distance(const float* a, const float* b, int dims) {
-  Vec sums = {};
-  int d = 0;
+// One distance is a long chain of additions, so several at once take hardly longer.
+template <int kCount>
+POLDER_INLINE void squared_distances(float* out, const float* const* a, const float* const* b, int dims) {
+  Vec sums[kCount] = {};
+  int whole = 0;
   const auto step = [&] {
-    const Vec gap = load(a + d) - load(b + d);
-    sums = fmadd(gap, gap, sums), d += kLanes;
+    POLDER_UNROLL for (int n = 0; n < kCount; ++n) {
+      const Vec gap = load(a[n] + whole) - load(b[n] + whole);
+      sums[n] = fmadd(gap, gap, sums[n]);
+    }
+    whole += kLanes;
   };
-  while (d + 4 * kLanes <= dims) step(), step(), step(), step();
-  while (d + kLanes <= dims) step();
-  float sum = sum_lanes(sums);
-  for (; d < dims; ++d) sum += (a[d] - b[d]) * (a[d] - b[d]);
+  while (whole + 4 * kLanes <= dims) step(), step(), step(), step();
+  while (whole + kLanes <= dims) step();
+  POLDER_UNROLL for (int n = 0; n < kCount; ++n) out[n] = sum_lanes(sums[n]);
+  for (int d = whole; d < dims; ++d) {
+    POLDER_UNROLL for (int n = 0; n < kCount; ++n) {
+      const Vec gap = splat(a[n][d] - b[n][d]);
+      out[n] = fmadd(gap, gap, splat(out[n]))[0];
+    }
+  }
+}
+
+POLDER_INLINE float squared_distance(const float* a, const float* b, int dims) {
+  float sum;
+  squared_distances<1>(&sum, &a, &b, dims);
   return sum;
 }
 
-// A block's rows, centred, scaled and rounded. An int32 holds a pair of neighbouring dimensions.
-struct RoundedRows {
-  RoundedRows(Arena& arena, Matrix block)
-      : points(block),
-        pairs(divide_up(block.cols, 2)),
-        centre(arena.take<float>(block.cols)),
-        negated(arena.take<int32_t>(size_t(block.rows) * pairs)),
-        half_norms(arena.take<int32_t>(block.rows)) {}
+// A block's rows, and the centre and scale that bring them within kRoundedRadius.
+struct CentredRows {
+  CentredRows(Arena& arena, Matrix block)
+      : points(block), pairs(divide_up(block.cols, 2)), centre(arena.take<float>(block.cols)) {}
 
   // Any centre is right; one amid the points makes the rounding finer.
   void choose_centre() {
@@ -48,6 +59,9 @@ struct RoundedRows {
       const float* point = points.row(s * points.rows / samples);
       for (int d = 0; d < points.cols; ++d) centre[d] += point[d] / float(samples);
     }
+    for (int64_t s = 0; s < samples; ++s) {
+      variance += squared_distance(points.row(s * points.rows / samples), centre, points.cols) / float(samples);
+    }
   }
 
   float squared_radius(int first, int end) const {
@@ -55,6 +69,20 @@ struct RoundedRows {
     for (int i = first; i < end; ++i) most = std::max(most, squared_distance(points.row(i), centre, points.cols));
     return most;
   }
+
+  Matrix points;
+  int pairs;
+  float scale = 0;
+  float variance = 0;  // the mean squared distance from the centre, roughly
+  float* centre;
+};
+
+// Those rows, rounded. An int32 holds a pair of neighbouring dimensions.
+struct RoundedRows : CentredRows {
+  RoundedRows(Arena& arena, Matrix block)
+      : CentredRows(arena, block),
+        negated(arena.take<int32_t>(size_t(block.rows) * pairs)),
+        half_norms(arena.take<int32_t>(block.rows)) {}
 
   void round(int first, int end) const {
     const int dims = points.cols;
@@ -73,16 +101,13 @@ struct RoundedRows {
     }
   }
 
-  Matrix points;
-  int pairs;
-  float scale = 0;
-  float* centre;
   int32_t *negated, *half_norms;
 };
 
-inline std::vector<RoundedRows> round_blocks(CpuStream& stream, Matrix points, Blocks blocks) {
+template <class Rows>
+std::vector<Rows> round_blocks(CpuStream& stream, Matrix points, Blocks blocks) {
   const int32_t* offsets = blocks.host_offsets;
-  std::vector<RoundedRows> rounded;
+  std::vector<Rows> rounded;
   for (int b = 0; b < blocks.count; ++b) {
     rounded.emplace_back(stream.arena, points.slab(offsets[b], offsets[b + 1] - offsets[b]));
   }
@@ -97,8 +122,8 @@ inline std::vector<RoundedRows> round_blocks(CpuStream& stream, Matrix points, B
   return rounded;
 }
 
-// The int16 twin of Tile. A panel holds, for each pair of dimensions, that pair of each of its columns.
-template <bool kFused>
+// The integer twin of Tile. A panel holds, for each pair of dimensions, that pair of each of its columns.
+template <Pairs kPairs>
 struct RoundedTile {
   // Each column's sums begin at its `start`.
   POLDER_INLINE RoundedTile(const TileRows<int32_t>& rows, const int32_t* panel, int pairs, const int32_t* start) {
@@ -112,7 +137,7 @@ struct RoundedTile {
       POLDER_UNROLL for (int r = 0; r < kTileRows; ++r) {
         const Ints left = splat(rows(r, p));
         POLDER_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-          sums[r][v] = add_pairs<kFused>(left, right[v], sums[r][v]);
+          sums[r][v] = add_pairs<kPairs>(left, right[v], sums[r][v]);
         }
       }
       panel += kPanelColumns;

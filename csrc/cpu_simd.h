@@ -50,10 +50,13 @@ POLDER_INLINE Ints count_if(Ints a, Ints b, Ints count) {
 
 POLDER_INLINE Vec leaky(Vec u, Vec slope) { return larger(u, u * slope); }
 
+// What a lane multiplies: a pair of int16, the same in one instruction, or two pairs of bytes into two int16.
+enum class Pairs { kShorts, kFusedShorts, kBytes };
+
 // Each target supplies:
 //   kPanelVectors  how many vectors wide a tile of six rows can be and stay in registers
 //   fmadd          a * b + c
-//   add_pairs      c + the dot products of the int16 pairs in the lanes of a and b; kFused needs has_fused_pairs()
+//   add_pairs      c + the dot products of the pairs in a and b; kFusedShorts needs has_fused_pairs()
 //   lanes_at_most  a bit for each lane in which a <= b
 //   sum_lanes      the sum of a vector's lanes
 #if POLDER_VECTOR_BYTES == 64
@@ -62,9 +65,9 @@ constexpr char kName[] = "avx512";
 constexpr int kPanelVectors = 4;
 POLDER_INLINE Vec fmadd(Vec a, Vec b, Vec c) { return _mm512_fmadd_ps(a, b, c); }
 inline bool has_fused_pairs() { return __builtin_cpu_supports("avx512vnni"); }
-template <bool kFused>
+template <Pairs kPairs>
 POLDER_INLINE Ints add_pairs(Ints a, Ints b, Ints c) {
-  if (!kFused) return c + Ints(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+  if (kPairs == Pairs::kShorts) return c + Ints(_mm512_madd_epi16(__m512i(a), __m512i(b)));
   // The intrinsic would need a whole target of its own, for this one instruction.
   asm("vpdpwssd %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
   return c;
@@ -83,10 +86,15 @@ constexpr char kName[] = "avx2";
 constexpr int kPanelVectors = 2;
 POLDER_INLINE Vec fmadd(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
 inline bool has_fused_pairs() { return false; }
-template <bool>
+template <Pairs kPairs>
 POLDER_INLINE Ints add_pairs(Ints a, Ints b, Ints c) {
-  c += Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
-  asm("" : "+x"(c));  // or the compiler gathers a tile's products first, and spills them
+  // From intrinsics, the compiler gathers a tile's products first, and spills or copies them.
+  Ints products;
+  if constexpr (kPairs == Pairs::kBytes) {  // those of a have no sign, and the sums wrap round
+    asm("vpmaddubsw %3, %2, %1; vpaddw %1, %0, %0" : "+x"(c), "=&x"(products) : "x"(a), "x"(b));
+  } else {
+    asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+x"(c), "=&x"(products) : "x"(a), "x"(b));
+  }
   return c;
 }
 POLDER_INLINE uint32_t lanes_at_most(Ints a, Ints b) { return _mm256_movemask_ps(Vec(a > b)) ^ 0xFF; }
@@ -96,13 +104,28 @@ POLDER_INLINE float sum_lanes(Vec v) {
   return half[0] + half[1];
 }
 
+// Bytes multiply twice as fast as int16 here. Fused int16 pairs, on other targets, are as fast already.
+#define POLDER_BYTE_PAIRS
+typedef int16_t Shorts __attribute__((vector_size(32)));
+POLDER_INLINE Shorts load(const int16_t* from) { return Shorts(_mm256_loadu_si256((const __m256i*)from)); }
+POLDER_INLINE void store(int16_t* to, Shorts v) { _mm256_storeu_si256((__m256i*)to, __m256i(v)); }
+POLDER_INLINE Shorts splat(int16_t x) { return x - Shorts{}; }
+POLDER_INLINE Shorts wrapping_sum(Shorts a, Shorts b) { return Shorts(_mm256_add_epi16(__m256i(a), __m256i(b))); }
+// a * b / 65536, rounded down.
+POLDER_INLINE Shorts high_product(Shorts a, Shorts b) { return Shorts(_mm256_mulhi_epi16(__m256i(a), __m256i(b))); }
+POLDER_INLINE bool any_lane(Shorts mask) { return _mm256_movemask_epi8(__m256i(mask)); }
+// A bit for each lane of two comparisons.
+POLDER_INLINE uint32_t true_lanes(Shorts low, Shorts high) {
+  return _mm256_movemask_epi8(_mm256_permute4x64_epi64(_mm256_packs_epi16(__m256i(low), __m256i(high)), 0xD8));
+}
+
 #elif defined(__aarch64__)
 
 constexpr char kName[] = "neon";
 constexpr int kPanelVectors = 4;
 POLDER_INLINE Vec fmadd(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
 inline bool has_fused_pairs() { return false; }
-template <bool>
+template <Pairs>
 POLDER_INLINE Ints add_pairs(Ints a, Ints b, Ints c) {
   const int16x8_t x = int16x8_t(a), y = int16x8_t(b);
   return c + vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
@@ -116,7 +139,7 @@ constexpr char kName[] = "baseline";
 constexpr int kPanelVectors = 2;
 POLDER_INLINE Vec fmadd(Vec a, Vec b, Vec c) { return a * b + c; }
 inline bool has_fused_pairs() { return false; }
-template <bool>
+template <Pairs>
 POLDER_INLINE Ints add_pairs(Ints a, Ints b, Ints c) {
   return c + Ints(_mm_madd_epi16(__m128i(a), __m128i(b)));
 }

@@ -5,6 +5,7 @@
 
 namespace polder::POLDER_TARGET {
 
+constexpr float kLowest = -std::numeric_limits<float>::infinity();
 constexpr int kTileRows = 6;
 constexpr int kPanelColumns = kPanelVectors * kLanes;
 

@@ -56,11 +56,29 @@ void check_weight_gradient(Device& device, Random& random, int rows, int inputs,
   expect_close("out", rig.read(out), product(transposed(in), gradient), full ? kFloatBound : device.product_bound);
 }
 
-void check_dense_max(Device& device, Random& random, const Ints& sizes, int inputs, int cols) {
+enum class Spread { kUniform, kOneDirection, kFar, kHeavyTails, kTiny };
+
+Table spread_rows(Spread spread, int rows, int cols, Random& random) {
+  Table table = random.table(rows, cols);
+  for (int r = 0; r < rows; r++) {
+    const double place = random.real();
+    for (int c = 0; c < cols; c++) {
+      double x = table(r, c).value;
+      if (spread == Spread::kOneDirection) x = place * (c % 5) + x / 50;
+      if (spread == Spread::kFar) x = 100 + x / 1000;
+      if (spread == Spread::kHeavyTails) x = std::pow(x, 9) / (std::fabs(place) + 0.02);
+      if (spread == Spread::kTiny) x *= r % 2 ? 1e-12 : 1e-15;
+      table(r, c) = float(x);
+    }
+  }
+  return table;
+}
+
+void check_dense_max(Device& device, Random& random, Spread spread, const Ints& sizes, int inputs, int cols) {
   const Ints offsets = offsets_of(sizes);
   const int rows = offsets.back(), count = int(sizes.size());
-  Table in = random.table(rows, inputs);
-  const Table weights = random.table(inputs, cols);
+  Table in = spread_rows(spread, rows, inputs, random), weights = random.table(inputs, cols);
+  for (int i = 0; i < inputs && spread == Spread::kHeavyTails; i++) weights(i, 1) = 0, weights(i, 17) = i == 5;
   for (int r = 3; r < rows; r += 3) {  // repeated rows tie
     const int earlier = random.below(r);
     for (int c = 0; c < inputs; c++) in(r, c) = in(earlier, c);
@@ -144,13 +162,20 @@ void add_dense_cases(Cases& cases) {
               [=](Device& d, Random& r) { check_weight_gradient(d, r, p[0], p[1], p[2], p[3]); });
   }
   const auto add_pooling = [&](const Ints& sizes, int inputs, int cols) {
-    cases.add("dense_max", {inputs, cols}, [=](Device& d, Random& r) { check_dense_max(d, r, sizes, inputs, cols); });
+    cases.add("dense_max", {inputs, cols},
+              [=](Device& d, Random& r) { check_dense_max(d, r, Spread::kUniform, sizes, inputs, cols); });
     cases.add("dense_max_backward", {inputs, cols},
               [=](Device& d, Random& r) { check_dense_max_backward(d, r, sizes, inputs, cols); });
   };
   add_pooling({1}, 16, 16);
   add_pooling({129, 1, 2, 37}, 192, 144);
   add_pooling({5, 1100, 128, 70}, 48, 32);
+  // Alone, the last block is large enough for the CPU's shortlists. In its batch it is not.
+  for (Spread spread : {Spread::kUniform, Spread::kOneDirection, Spread::kFar, Spread::kHeavyTails, Spread::kTiny}) {
+    const int cols = spread == Spread::kHeavyTails ? 112 : 128;
+    cases.add("dense_max large", {int(spread), cols},
+              [=](Device& d, Random& r) { check_dense_max(d, r, spread, {1, 803}, 64, cols); });
+  }
   add_pooling({1500, 90}, 64, 64);
   add_pooling({9, 20}, 16, 1040);
 }

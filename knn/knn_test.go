@@ -24,9 +24,11 @@ var shapes = map[string]func(r *rand.Rand, i, d int) float64{
 	"outlier": func(r *rand.Rand, i, _ int) float64 {
 		return r.NormFloat64() * map[bool]float64{true: 1e7, false: 1}[i == 3]
 	},
-	"lattice":    func(r *rand.Rand, _, _ int) float64 { return float64(r.IntN(3)) },
-	"sorted":     func(r *rand.Rand, i, _ int) float64 { return float64(i) + r.Float64() },
-	"duplicates": func(*rand.Rand, int, int) float64 { return 7 },
+	"heavy tails": func(r *rand.Rand, _, d int) float64 { return r.NormFloat64() * r.ExpFloat64() / float64(1+d) },
+	"curve":       func(r *rand.Rand, i, d int) float64 { return math.Sin(float64(i*(d+1))/900) + 0.01*r.NormFloat64() },
+	"lattice":     func(r *rand.Rand, _, _ int) float64 { return float64(r.IntN(3)) },
+	"sorted":      func(r *rand.Rand, i, _ int) float64 { return float64(i) + r.Float64() },
+	"duplicates":  func(*rand.Rand, int, int) float64 { return 7 },
 }
 
 // eachShape runs the test on each shape, with each instruction set that this processor has.
@@ -54,7 +56,7 @@ func eachShape(t *testing.T, test func(t *testing.T, draw func(random *rand.Rand
 // In a block of this size a small k scores each pair once, and a large one scans each row.
 func TestFewNeighboursAreTheFirstOfMany(t *testing.T) {
 	eachShape(t, func(t *testing.T, draw func(*rand.Rand, int, int) []float32) {
-		for seed, dim := range []int{5, 21, 64} {
+		for seed, dim := range []int{5, 21, 64, 256} {
 			random := rand.New(rand.NewPCG(uint64(seed), 1))
 			rows, k := 1030+random.IntN(500), 2+random.IntN(11)
 			points := draw(random, rows, dim)
