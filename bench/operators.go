@@ -36,7 +36,7 @@ func (b *bench) tolerance() float64 {
 
 func (b *bench) search(ctx context.Context, points []float32, dim int) (csrc.Graph, error) {
 	graph := csrc.Graph{Neighbours: make([]int32, b.N*b.Batch*b.K), K: b.K}
-	return graph, b.session.Neighbours(ctx, points, dim, b.sizes(), b.K, graph.Neighbours, nil)
+	return graph, b.session.Neighbours(ctx, points, dim, b.sizes(), b.K, graph.Neighbours, nil, nil)
 }
 
 func (b *bench) knn(ctx context.Context) (workload, error) {
@@ -45,7 +45,7 @@ func (b *bench) knn(ctx context.Context) (workload, error) {
 		return workload{}, err
 	}
 	sizes, index := b.sizes(), make([]int32, b.N*b.Batch*b.K)
-	work := workload{run: func() error { return b.session.Neighbours(ctx, points, b.Dim, sizes, b.K, index, nil) }}
+	work := workload{run: func() error { return b.session.Neighbours(ctx, points, b.Dim, sizes, b.K, index, nil, nil) }}
 	if b.Dim > 3 {
 		work.multiplyAdds = float64(len(points)) * float64(b.N)
 	}

@@ -6,7 +6,7 @@
 #include "cpu_edge.h"
 #include "cpu_edge_backward.h"
 #include "cpu_graph.h"
-#include "cpu_knn_pairs.h"
+#include "cpu_knn_many.h"
 #include "cpu_knn_tree.h"
 #include "cpu_rows.h"
 

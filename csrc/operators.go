@@ -14,8 +14,9 @@ import (
 // It writes k rows of the batch for each point to `index`, and their squared distances to `distances` unless that
 // is nil. A point is its own first neighbour; the others ascend by distance, then by row. In a block of fewer than
 // k points, the spare slots hold the point itself.
+// progress, if not nil, is told how many more points are done after each run of whole blocks.
 func (s *Session) Neighbours(ctx context.Context, points []float32, dim int, sizes []int32, k int, index []int32,
-	distances []float32,
+	distances []float32, progress func(points int),
 ) error {
 	rows, err := countRows(sizes)
 	if err = firstError(err, checkRange("dim", dim, 1, MaxEdgeWidth), checkRange("k", k, 1, MaxNeighbours),
@@ -27,12 +28,21 @@ func (s *Session) Neighbours(ctx context.Context, points []float32, dim int, siz
 			return err
 		}
 	}
-	return s.neighbours(ctx, points, dim, sizes, k, index, distances)
+	return s.neighbours(ctx, points, dim, sizes, k, index, distances, progress)
 }
 
+// pointsBetweenReports is enough to keep any device busy.
+const pointsBetweenReports = 1 << 17
+
 func (s *Session) neighbours(ctx context.Context, points []float32, dim int, sizes []int32, k int, index []int32,
-	distances []float32,
+	distances []float32, progress func(points int),
 ) error {
+	done := func(err error) error {
+		if err == nil && progress != nil {
+			progress(len(points) / dim)
+		}
+		return err
+	}
 	work := s.locked(func() error {
 		return s.perform(ctx, func(status *C.polder_status, session *C.polder_session, dry C.int32_t) C.int64_t {
 			batch := C.polder_batch{blocks: C.int32_t(len(sizes)), sizes: cInts(sizes), features: cFloats(points)}
@@ -40,19 +50,21 @@ func (s *Session) neighbours(ctx context.Context, points []float32, dim int, siz
 		})
 	})
 	if len(sizes) == 1 {
-		return explainShortage(s.device.insist(work), sizes[0])
+		return done(explainShortage(s.device.insist(work), sizes[0]))
 	}
-	if err := s.device.whileOpen(work); !errors.Is(err, ErrOutOfMemory) {
-		return err
+	if progress == nil || len(points)/dim <= pointsBetweenReports {
+		if err := s.device.whileOpen(work); !errors.Is(err, ErrOutOfMemory) {
+			return done(err)
+		}
 	}
 	head, tail := cut(sizes, len(sizes)/2)
 	rows, _ := countRows(head)
 	headDistances, tailDistances := cut(distances, min(rows*k, len(distances)))
-	if err := s.neighbours(ctx, points[:rows*dim], dim, head, k, index[:rows*k], headDistances); err != nil {
+	if err := s.neighbours(ctx, points[:rows*dim], dim, head, k, index[:rows*k], headDistances, progress); err != nil {
 		return err
 	}
 	defer shift(index[rows*k:], rows)
-	return s.neighbours(ctx, points[rows*dim:], dim, tail, k, index[rows*k:], tailDistances)
+	return s.neighbours(ctx, points[rows*dim:], dim, tail, k, index[rows*k:], tailDistances, progress)
 }
 
 // Graph joins each point to K points, as [Session.Neighbours] lists them.

@@ -111,7 +111,7 @@ func TestASessionWorksAfterACancelledCall(t *testing.T) {
 	values := normals(rand.New(rand.NewPCG(1, 1)), points*dim)
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	if err := p.session.Neighbours(ctx, values, dim, []int32{points}, 2, make([]int32, 2*points), nil); !errors.Is(err, ctx.Err()) || err == nil {
+	if err := p.session.Neighbours(ctx, values, dim, []int32{points}, 2, make([]int32, 2*points), nil, nil); !errors.Is(err, ctx.Err()) || err == nil {
 		t.Errorf("got %v, want the context's error", err)
 	}
 	if logits, err := p.run(t.Context()); err != nil || !slices.Equal(logits, want) {
@@ -129,7 +129,7 @@ func TestABudgetSplitsBatchesWithoutChangingResults(t *testing.T) {
 		const k = 64
 		rows := len(p.batch.Features) / p.architecture.Features
 		index, distances = make([]int32, rows*k), make([]float32, rows*k)
-		check(t, p.session.Neighbours(t.Context(), p.batch.Features[:3*rows], 3, p.batch.Sizes, k, index, distances))
+		check(t, p.session.Neighbours(t.Context(), p.batch.Features[:3*rows], 3, p.batch.Sizes, k, index, distances, nil))
 		return index, distances
 	}
 	wantIndex, wantDistances := search()

@@ -48,7 +48,7 @@ func (t *trial) run(ctx context.Context, device *csrc.Device) ([][]float32, erro
 	var graphs []int32
 	for _, dim := range []int{3, a.Features} {
 		index, distances := make([]int32, trialPoints*a.K), make([]float32, trialPoints*a.K)
-		if err := session.Neighbours(ctx, t.batch.Features[:trialPoints*dim], dim, t.batch.Sizes, a.K, index, distances); err != nil {
+		if err := session.Neighbours(ctx, t.batch.Features[:trialPoints*dim], dim, t.batch.Sizes, a.K, index, distances, nil); err != nil {
 			return nil, err
 		}
 		results, graphs = append(results, distances), append(graphs, index...)

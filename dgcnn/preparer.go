@@ -51,7 +51,7 @@ func newPreparers(count int, resources *closers) ([]*preparer, error) {
 
 func (p *preparer) prepare(ctx context.Context, preparation cloud.Preparation) error {
 	return p.block.Prepare(preparation, &p.window, func(xyz []float32, k int, index []int32) error {
-		return p.search.Neighbours(ctx, xyz, 3, []int32{int32(len(xyz) / 3)}, k, index, nil)
+		return p.search.Neighbours(ctx, xyz, 3, []int32{int32(len(xyz) / 3)}, k, index, nil, nil)
 	})
 }
 

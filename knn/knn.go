@@ -18,6 +18,8 @@ type Query struct {
 	Dim    int       // 1 to 256
 	K      int       // 1 to 64, the point itself included
 	Sizes  []int32   // the number of points in each block, in order; nil makes them one block
+	// Progress, if set, is called with a count of points after each run of whole blocks.
+	Progress func(done, total int64)
 }
 
 // Result holds K neighbours for each point, point after point.
@@ -62,7 +64,15 @@ func SearchOn(ctx context.Context, session *csrc.Session, query Query) (Result, 
 		}
 		query.Sizes = []int32{int32(points)}
 	}
-	if err := session.Neighbours(ctx, query.Points, query.Dim, query.Sizes, query.K, result.Neighbours, result.Distances); err != nil {
+	var progress func(int)
+	if done := int64(0); query.Progress != nil {
+		progress = func(more int) {
+			done += int64(more)
+			query.Progress(done, int64(points))
+		}
+	}
+	err := session.Neighbours(ctx, query.Points, query.Dim, query.Sizes, query.K, result.Neighbours, result.Distances, progress)
+	if err != nil {
 		return Result{}, err
 	}
 	return result, nil

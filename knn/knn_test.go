@@ -95,6 +95,28 @@ func TestSearchIsExact(t *testing.T) {
 	})
 }
 
+func TestProgressRisesToTheTotalAndChangesNothing(t *testing.T) {
+	const blocks, size = 300, 1000
+	query := knn.Query{Points: make([]float32, blocks*size), Dim: 1, K: 2, Sizes: slices.Repeat([]int32{size}, blocks)}
+	random := rand.New(rand.NewPCG(1, 1))
+	for i := range query.Points {
+		query.Points[i] = random.Float32()
+	}
+	want, errWant := knn.Search(t.Context(), query)
+	var left []int64
+	query.Progress = func(done, total int64) { left = append(left, total-done) }
+	got, errGot := knn.Search(t.Context(), query)
+	if err := errors.Join(errWant, errGot); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(left, []int64{225_000, 150_000, 75_000, 0}) {
+		t.Errorf("the points left were %v", left)
+	}
+	if !slices.Equal(got.Neighbours, want.Neighbours) || !slices.Equal(got.Distances, want.Distances) {
+		t.Error("the result differs")
+	}
+}
+
 func TestTiesGoToTheLowerIndex(t *testing.T) {
 	for _, dim := range []int{3, 8} {
 		result, err := knn.Search(t.Context(), knn.Query{Points: make([]float32, 5000*dim), Dim: dim, K: 4})
