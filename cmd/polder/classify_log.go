@@ -88,8 +88,12 @@ func (l *classifyLog) end(results []classify.Result, complete bool) error {
 		summary.Tiles = append(summary.Tiles, tile)
 	}
 	if complete {
-		notef(l.c, "%d written, %d already finished, %d failed in %.1f s (%s points/s)%s", summary.Written, summary.Skipped,
-			summary.Failed, summary.Seconds, quantity.Rounded(float64(summary.Points)/summary.Seconds), strings.Join(failures, ""))
+		pace := ""
+		if summary.Points > 0 {
+			pace = " (" + quantity.Rounded(float64(summary.Points)/summary.Seconds) + " points/s)"
+		}
+		notef(l.c, "%d written, %d already finished, %d failed in %.1f s%s%s", summary.Written, summary.Skipped,
+			summary.Failed, summary.Seconds, pace, strings.Join(failures, ""))
 	}
 	if l.c.Bool("json") && (complete || len(results) > 0) {
 		return printJSON(l.c, summary)
