@@ -36,7 +36,7 @@ func planRegions(s *store, b *budget, density float64) ([]region, error) {
 	var wanted, all []cellCount
 	for c, count := range s.records.Counts() {
 		all = append(all, cellCount{c, count})
-		if count := s.wanted[c]; count > 0 {
+		if count := s.cells[c].wanted; count > 0 {
 			wanted = append(wanted, cellCount{c, count})
 		}
 	}

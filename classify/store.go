@@ -15,14 +15,21 @@ type store struct {
 	lattice
 	records   *spool.Spool[cell]
 	maxCells  int
-	wanted    map[cell]int64 // the points with an index
+	cells     map[cell]*storedCell
 	low, high [3]int64
 
-	current    cell // the cell of the last point, with its corner and the wanted points not yet counted
-	cornerX    int64
-	cornerY    int64
-	currentRun int64
+	// In a shuffled file each point is in another cell, and asking the map would take longer than decoding it.
+	recent  *[recentAcross][recentAcross]*storedCell
+	current *storedCell
 }
+
+type storedCell struct {
+	cornerX, cornerY int64
+	wanted           int64 // the points with an index
+	bucket           *spool.Bucket
+}
+
+const recentAcross = 128 // a whole AHN sheet, in blocks of 50 m
 
 const storedBytes = 19
 
@@ -33,39 +40,53 @@ func (c *Classifier) newStore(tempDir string, expected int64) (*store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &store{lattice: c.lattice, records: records, maxCells: c.budget.maxCells, wanted: map[cell]int64{}}
+	s := &store{lattice: c.lattice, records: records, maxCells: c.budget.maxCells, cells: map[cell]*storedCell{}}
+	s.recent = new([recentAcross][recentAcross]*storedCell)
 	s.low, s.high = [3]int64{math.MaxInt64, math.MaxInt64, math.MaxInt64}, [3]int64{math.MinInt64, math.MinInt64, math.MinInt64}
-	s.moveTo(cell{})
 	return s, nil
 }
 
 func (s *store) add(p *point) error {
-	if max(uint64(p.x-s.cornerX), uint64(p.y-s.cornerY)) >= uint64(s.size) {
-		if s.records.Len() >= s.maxCells {
-			return fmt.Errorf("the points are scattered over more than %d squares of %g m; raise --max-memory or cut the file into tiles",
-				s.maxCells, metres(s.size))
+	if !s.holds(s.current, p) {
+		if err := s.moveTo(p); err != nil {
+			return err
 		}
-		s.moveTo(s.cellAt(p.x, p.y))
 	}
-	record, err := s.records.Add(s.current)
+	c := s.current
+	record, err := s.records.AddTo(c.bucket)
 	if err != nil {
 		return err
 	}
 	if p.index != noIndex {
-		s.currentRun++
+		c.wanted++
 	}
-	littleEndian.PutUint64(record, uint64(p.x-s.cornerX)|uint64(p.y-s.cornerY)<<20|uint64(p.number)<<40|uint64(p.returns)<<48)
+	littleEndian.PutUint64(record, uint64(p.x-c.cornerX)|uint64(p.y-c.cornerY)<<20|uint64(p.number)<<40|uint64(p.returns)<<48)
 	littleEndian.PutUint32(record[7:], uint32(p.z))
 	littleEndian.PutUint64(record[11:], uint64(p.intensity)|uint64(p.index)<<16)
 	return nil
 }
 
-func (s *store) moveTo(c cell) {
-	if s.currentRun > 0 {
-		s.wanted[s.current] += s.currentRun
+func (s *store) holds(c *storedCell, p *point) bool {
+	return c != nil && max(uint64(p.x-c.cornerX), uint64(p.y-c.cornerY)) < uint64(s.size)
+}
+
+func (s *store) moveTo(p *point) error {
+	at := s.cellAt(p.x, p.y)
+	recent := &s.recent[at.Y&(recentAcross-1)][at.X&(recentAcross-1)]
+	if !s.holds(*recent, p) {
+		*recent = s.cells[at]
 	}
-	s.current, s.currentRun = c, 0
-	s.cornerX, s.cornerY = s.corner(c)
+	if *recent == nil {
+		if len(s.cells) >= s.maxCells {
+			return fmt.Errorf("the points are scattered over more than %d squares of %g m; raise --max-memory or cut the file into tiles",
+				s.maxCells, metres(s.size))
+		}
+		x, y := s.corner(at)
+		*recent = &storedCell{cornerX: x, cornerY: y, bucket: s.records.Bucket(at)}
+		s.cells[at] = *recent
+	}
+	s.current = *recent
+	return nil
 }
 
 func (s *store) extend(p *point) {
@@ -83,7 +104,7 @@ func (s *store) extent() (e cloud.Extent) {
 
 // seal ends the adding.
 func (s *store) seal() error {
-	s.moveTo(cell{})
+	s.recent, s.current = nil, nil
 	return s.records.Rest()
 }
 
@@ -91,7 +112,7 @@ func (s *store) seal() error {
 func (s *store) peakDensity() float64 {
 	var most int64
 	for c, count := range s.records.Counts() {
-		if s.wanted[c] > 0 {
+		if s.cells[c].wanted > 0 {
 			most = max(most, count)
 		}
 	}
@@ -116,4 +137,7 @@ func (s *store) read(c cell, visit func(*point) error) error {
 	})
 }
 
-func (s *store) close() { s.records.Close() }
+func (s *store) close() {
+	s.records.Close()
+	s.cells, s.recent, s.current = nil, nil, nil
+}

@@ -23,14 +23,15 @@ type Spool[K comparable] struct {
 	pool       *Pool
 	recordSize int
 	disk       disk
-	buckets    map[K]*bucket
+	buckets    map[K]*Bucket
 	held       int64 // bytes of all pages
 
 	lastKey K // records mostly come in runs of one key
-	last    *bucket
+	last    *Bucket
 }
 
-type bucket struct {
+// Bucket holds the records of one key.
+type Bucket struct {
 	count   int64
 	page    []byte   // being filled
 	full    [][]byte // earlier pages
@@ -40,7 +41,7 @@ type bucket struct {
 // New returns an empty spool that spills into dir. If the expected number of records cannot stay in memory, it
 // checks at once that dir has room for them.
 func New[K comparable](pool *Pool, dir string, recordSize int, expected int64) (*Spool[K], error) {
-	s := &Spool[K]{pool: pool, recordSize: recordSize, buckets: map[K]*bucket{}}
+	s := &Spool[K]{pool: pool, recordSize: recordSize, buckets: map[K]*Bucket{}}
 	s.disk = disk{dir: dir, expected: expected * int64(recordSize)}
 	if s.disk.expected > pool.limit {
 		return s, s.disk.open()
@@ -50,14 +51,24 @@ func New[K comparable](pool *Pool, dir string, recordSize int, expected int64) (
 
 // Add appends a record to a bucket and returns its bytes, to be filled in before the next call.
 func (s *Spool[K]) Add(key K) ([]byte, error) {
-	b := s.last
-	if b == nil || key != s.lastKey {
-		if b = s.buckets[key]; b == nil {
-			b = new(bucket)
-			s.buckets[key] = b
-		}
-		s.last, s.lastKey = b, key
+	if s.last == nil || key != s.lastKey {
+		s.last, s.lastKey = s.Bucket(key), key
 	}
+	return s.AddTo(s.last)
+}
+
+// Bucket returns a key's bucket, which it starts if need be.
+func (s *Spool[K]) Bucket(key K) *Bucket {
+	b := s.buckets[key]
+	if b == nil {
+		b = new(Bucket)
+		s.buckets[key] = b
+	}
+	return b
+}
+
+// AddTo is Add, for a caller that can find the bucket faster than a map does.
+func (s *Spool[K]) AddTo(b *Bucket) ([]byte, error) {
 	if len(b.page) == cap(b.page) {
 		if err := s.turnPage(b); err != nil {
 			return nil, err
@@ -68,7 +79,7 @@ func (s *Spool[K]) Add(key K) ([]byte, error) {
 	return b.page[len(b.page)-s.recordSize:], nil
 }
 
-func (s *Spool[K]) turnPage(b *bucket) error {
+func (s *Spool[K]) turnPage(b *Bucket) error {
 	if s.pool.used.Load() > s.pool.limit && s.held > s.pool.limit/8 {
 		if err := s.spill(); err != nil {
 			return err
@@ -111,9 +122,6 @@ func (s *Spool[K]) Rest() error {
 	}
 	return nil
 }
-
-// Len returns the number of buckets.
-func (s *Spool[K]) Len() int { return len(s.buckets) }
 
 // Counts yields each key with its number of records, in no fixed order.
 func (s *Spool[K]) Counts() iter.Seq2[K, int64] {
