@@ -7,7 +7,7 @@ type comparison struct {
 	Title string `json:"title"`
 	job   bench.Options
 	real  bool // runs on the real cloud
-	avx2  bool // holds both sides to AVX2
+	avx2  bool // holds both sides to AVX2, on a processor that has more
 	tf32  bool // allows Polder TF32, which the peers on a card always have
 }
 

@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/polder/polder/bench"
 	"github.com/polder/polder/csrc"
 )
@@ -48,7 +50,7 @@ func (r row) ratio() float64 {
 // runAll goes on after a failed row, so that one run shows every fault.
 func (r runner) runAll(ctx context.Context, wanted *regexp.Regexp) (rows []row, failures error) {
 	for _, c := range comparisons[r.device] {
-		if !wanted.MatchString(c.Title) || c.real && r.cloud == "" {
+		if !wanted.MatchString(c.Title) || c.real && r.cloud == "" || c.avx2 && !cpu.X86.HasAVX512F {
 			continue
 		}
 		measured, err := r.run(ctx, c)
