@@ -18,15 +18,18 @@ struct ByteVector {
     alignas(64) float scaled[kMaxEdgeWidth + kLanes];
     for (int d = 0; d < dims; ++d) scaled[d] = (point[d] - centre[d]) * scale;
     store(scaled + dims, Vec{});
-    Vec moved = {}, squares = {}, total = {};
+    Vec cut = {}, moved = {}, squares = {}, total = {};
     for (int d = 0; d < dims; d += kLanes) {
-      const Vec x = smaller(larger(load(scaled + d), splat(-float(kByteLimit))), splat(float(kByteLimit)));
+      const Vec free = load(scaled + d);
+      const Vec x = smaller(larger(free, splat(-float(kByteLimit))), splat(float(kByteLimit)));
       const Ints whole = __builtin_convertvector(x + (kByteLimit + 0.5f), Ints) - kByteLimit;
       const Vec y = __builtin_convertvector(whole, Vec);
+      cut = fmadd(free - x, free - x, cut);
       moved = fmadd(x - y, x - y, moved), squares = fmadd(y, y, squares), total += y;
       store(values + d, whole);
     }
     error = std::sqrt(sum_lanes(moved)) + 0.01f;  // with float32's own rounding
+    squared_cut = sum_lanes(cut);
     squared_length = int(sum_lanes(squares)), sum = int(sum_lanes(total));
   }
 
@@ -40,7 +43,7 @@ struct ByteVector {
 
   alignas(64) int32_t values[kMaxEdgeWidth];
   int pairs, squared_length, sum;
-  float error;  // the length of what rounding added after clamping
+  float squared_cut, error;  // how far clamping moved it, and rounding after that
 };
 
 // The right-hand side of a product of bytes, in panels of kByteColumns.

@@ -2,88 +2,22 @@
 // column. The rows with the highest ceilings are multiplied in float32, and then all whose ceiling reaches that result.
 #pragma once
 
-#include "cpu_bytes.h"
+#include "cpu_byte_layer.h"
 #include "cpu_dense_shortlist.h"
 
 namespace polder::POLDER_TARGET {
 
 #ifdef POLDER_BYTE_PAIRS
 
-// The longest vector before rounding. Rounding adds at most 8, and the product of two still fits an int16.
-constexpr float kByteRadius = 172, kLongestBytes = 180;
-
-// The scale at which no value needs clamping, or 0 where squares overflow or lose bits.
-inline float byte_scale(const float* point, const float* centre, int dims) {
-  Vec most = {};
-  for (int d = 0; d < dims; d += kLanes) {
-    const Vec gap = load(point + d) - load(centre + d);
-    most = larger(most, gap * gap);
-  }
-  float square = 0;
-  for (int lane = 0; lane < kLanes; ++lane) square = std::max(square, most[lane]);
-  const float by_length = kByteRadius * rounding_scale(squared_distance(point, centre, dims));
-  return std::min(by_length, kByteLimit * rounding_scale(square)) / kRoundedRadius;
-}
-
-// Each row has a scale of its own, so that a far one does not coarsen the rest.
-struct ByteRows : CentredRows {
-  ByteRows(Arena& arena, Matrix block)
-      : CentredRows(arena, block),
-        raised(arena.take<int32_t>(size_t(block.rows) * pairs)),
-        shares(arena.take<int16_t>(block.rows)),
-        errors(arena.take<float>(block.rows)) {}
-
-  // The scale that all ceilings are brought to: under half that of any row.
-  float unit() const { return scale * (0.49f * kByteLimit / kRoundedRadius); }
-
-  void round(int first, int end) const {
-    for (int i = first; i < end; ++i) {
-      // A row that has no scale of its own is too near the centre for one.
-      const float own = std::max(byte_scale(points.row(i), centre, points.cols), scale * (kByteLimit / kRoundedRadius));
-      const ByteVector rounded(points.row(i), centre, points.cols, own);
-      rounded.store_row(raised + int64_t(i) * pairs);
-      shares[i] = int16_t(scale > 0 ? 65536 * (unit() / own) + 0.5f : 0), errors[i] = rounded.error;
-    }
-  }
-
-  int32_t* raised;
-  int16_t* shares;  // the unit over the row's scale, in 65536ths
-  float* errors;
-};
-
-struct ByteWeights {
-  ByteWeights(CpuStream& stream, Matrix weights)
-      : source(weights),
-        bytes(stream.arena, round_up(weights.cols, kByteColumns), weights.rows / 2),
-        scales(stream.arena.take<float>(round_up(weights.cols, kByteColumns))),
-        errors(stream.arena.take<float>(divide_up(weights.cols, kByteColumns))) {
-    stream.each_run(weights.cols, kByteColumns, [&](int first, int end, int panel) {
-      alignas(64) float columns[kByteColumns][kMaxEdgeWidth] = {}, origin[kMaxEdgeWidth] = {};
-      for (int d = 0; d < weights.rows; ++d) {
-        for (int c = first; c < end; ++c) columns[c - first][d] = weights.row(d)[c];
-      }
-      errors[panel] = 0;
-      for (int c = 0; c < kByteColumns; ++c) {
-        scales[first + c] = byte_scale(columns[c], origin, weights.rows);
-        const ByteVector rounded(columns[c], origin, weights.rows, scales[first + c]);
-        bytes.set(first + c, rounded, 1, 0);
-        errors[panel] = std::max(errors[panel], rounded.error);
-      }
-    });
-  }
-
-  Matrix source;
-  ByteColumns bytes;
-  float *scales, *errors;  // of each column; the largest in each panel
-};
-
 // One panel of columns over one span of rows.
 struct alignas(64) Ceilings {
   int16_t values[kPanelVectors][kShortlistTiles * kTileRows][kPanelColumns];
+  int16_t tops[kPanelVectors][kPanelColumns];
   float weights[kMaxEdgeWidth][kPanelColumns];
   int32_t picks[kShortlistTiles * kTileRows];
 
   void score(const ByteRows& block, const ByteWeights& columns, int column, int first, int end) {
+    for (auto& top : tops) std::fill_n(top, kPanelColumns, INT16_MIN);
     const float weight_error = columns.errors[column / kByteColumns];
     for (int row = first; row < end; row += kTileRows) {
       const auto tile = columns.bytes.multiply({block.raised, block.pairs, row, end}, column);
@@ -92,48 +26,86 @@ struct alignas(64) Ceilings {
         const int16_t share = block.shares[i];
         const int16_t doubt = int16_t((block.errors[i] + weight_error) * (kLongestBytes / 65536) * share + 3);
         POLDER_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
-          store(values[v][row - first + r], high_product(Shorts(tile.sums[r][v]), splat(share)) + doubt);
+          const Shorts ceiling = high_product(Shorts(tile.sums[r][v]), splat(share)) + doubt;
+          store(values[v][row - first + r], ceiling);
+          store(tops[v], larger(ceiling, load(tops[v])));
         }
       }
     }
   }
 
-  // Writes the largest products of half a panel, from `column` on. Returns how many rows that took.
+  // Writes the largest products of half a panel, from `column` on. Returns how many rows came near.
   int find_largest(float* out, const ByteRows& block, const ByteWeights& columns, int column, Matrix in) {
-    const auto ceilings = values[column / kPanelColumns % kPanelVectors];
+    const int half = column / kPanelColumns % kPanelVectors;
+    const auto ceilings = values[half];
     for (int d = 0; d < in.cols; ++d) copy_columns(weights[d], columns.source.row(d) + column, kPanelColumns);
     std::fill_n(out, kPanelColumns, kLowest);
-    const auto multiply_from = [&](Shorts least) {
+    const auto pick_from = [&](Shorts least) {
       int count = 0;
       for (int i = 0; i < in.rows; ++i) picks[count] = i, count += any_lane(load(ceilings[i]) >= least);
+      return count;
+    };
+    const auto multiply = [&](int count) {
       for (int n = 0; n < count; n += kTileRows) {
         Tile<kPanelVectors> tile(TileRows<float>(in.data, in.stride, picks, n, count), weights[0], kPanelColumns,
                                  in.cols);
         tile.each([&](int, int c, Vec& y) { store(out + c, larger(y, load(out + c))); });
       }
-      return count;
     };
-    Shorts top = load(ceilings[0]);
-    for (int i = 1; i < in.rows; ++i) top = larger(top, load(ceilings[i]));
-    multiply_from(top);
-    return multiply_from(floors(out, block, columns.scales + column));
+    multiply(pick_from(load(tops[half])));
+    const Floors floors = floors_of(out, block, columns.scales + column);
+    const int count = pick_from(floors.ceilings);
+    const Matrix transposed = columns.transposed.slab(column, kPanelColumns);
+    multiply(count > in.rows / 4 ? count : keep_contenders(count, ceilings, floors, transposed, in));
+    return count;
   }
 
-  // The least ceiling of a row that beats `best`. Float32's sums, whose terms are not centred, may each be off too.
-  Shorts floors(const float* best, const ByteRows& block, const float* scales) const {
+  // What a row that beats the best so far must reach, with its ceiling and with a sum in any order.
+  struct Floors {
+    Shorts ceilings;
+    float products[kPanelColumns];
+  };
+
+  Floors floors_of(const float* best, const ByteRows& block, const float* scales) const {
     const int dims = block.points.cols;
     double offsets[kPanelColumns] = {}, centre = 0;
     for (int d = 0; d < dims; ++d) {
       centre += double(block.centre[d]) * block.centre[d];
       for (int c = 0; c < kPanelColumns; ++c) offsets[c] += double(block.centre[d]) * weights[d][c];
     }
+    // Float32's sums, whose terms are not centred, may be off by this much.
     const double doubt = (dims + 2) * 0x1p-24 * kLongestBytes * (std::sqrt(centre) * block.unit() + kByteLimit) + 1;
-    Shorts least;
+    Floors floors;
     for (int c = 0; c < kPanelColumns; ++c) {
-      const double floor = (best[c] - offsets[c]) * scales[c] * block.unit() - doubt;
-      least[c] = scales[c] > 0 && std::fabs(floor) < INT16_MAX ? int16_t(floor) : INT16_MIN;
+      const double scale = double(scales[c]) * block.unit(), floor = (best[c] - offsets[c]) * scale - doubt;
+      const bool known = scale > 0 && std::fabs(floor) < INT16_MAX;
+      floors.ceilings[c] = known ? int16_t(floor) : INT16_MIN;
+      floors.products[c] = known ? float(best[c] - 3 * doubt / scale) : kLowest;
     }
-    return least;
+    return floors;
+  }
+
+  // Most picks are for one column, and one dot product rules them out sooner than a tile's sixteen.
+  int keep_contenders(int count, const int16_t (*ceilings)[kPanelColumns], const Floors& floors, Matrix columns,
+                      Matrix in) {
+    int kept = 0;
+    for (int n = 0; n < count; ++n) {
+      const int i = picks[n];
+      prefetch_columns(in.row(picks[std::min(n + 2, count - 1)]), in.cols);
+      bool contends = false;
+      for (uint32_t left = true_lanes(load(ceilings[i]) >= floors.ceilings, Shorts{}); left; left &= left - 1) {
+        const int c = __builtin_ctz(left);
+        Vec sums[kPanelVectors] = {};
+        for (int d = 0; d < in.cols; d += kPanelColumns) {
+          POLDER_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+            sums[v] = fmadd(load(in.row(i) + d + v * kLanes), load(columns.row(c) + d + v * kLanes), sums[v]);
+          }
+        }
+        contends |= !(sum_lanes(sums[0] + sums[1]) < floors.products[c]);
+      }
+      picks[kept] = i, kept += contends;
+    }
+    return kept;
   }
 };
 
@@ -145,7 +117,7 @@ inline int pool_by_bytes(CpuStream& stream, Matrix largest, Matrix in, Matrix we
   const std::vector<ByteRows> rounded = round_blocks<ByteRows>(stream, in, blocks);
   const ByteWeights columns(stream, weights);
   const Matrix scratch = stream.worker_scratch(sizeof(Ceilings) / sizeof(float));
-  std::atomic<int64_t> multiplied = 0;
+  std::atomic<int64_t> near = 0;
   const auto pool = [&](int first_panel, int panels) {
     stream.each_task(largest.rows * panels, [&](int task, int worker) {
       const RowSpan span = spans[task / panels];
@@ -155,7 +127,7 @@ inline int pool_by_bytes(CpuStream& stream, Matrix largest, Matrix in, Matrix we
       Ceilings& ceilings = *reinterpret_cast<Ceilings*>(scratch.row(worker));
       ceilings.score(block, columns, column, first, first + span.count);
       for (int c = column; c < std::min(largest.cols, column + kByteColumns); c += kPanelColumns) {
-        multiplied +=
+        near +=
             ceilings.find_largest(largest.row(task / panels) + c, block, columns, c, in.slab(span.first, span.count));
       }
     });
@@ -164,7 +136,7 @@ inline int pool_by_bytes(CpuStream& stream, Matrix largest, Matrix in, Matrix we
   pool(0, trials);
   // A dry run goes on to the other way too, so that it counts the memory of both.
   if (stream.arena.dry()) return 0;
-  const bool crowded = multiplied > int64_t(in.rows) * trials * kPanelVectors / 4;
+  const bool crowded = near > int64_t(in.rows) * trials * kPanelVectors / 4;
   if (!crowded) pool(trials, panels - trials);
   return std::min(largest.cols, (crowded ? trials : panels) * kByteColumns);
 }

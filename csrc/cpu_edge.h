@@ -8,10 +8,6 @@ namespace polder::POLDER_TARGET {
 
 constexpr int kEdgeRunRows = 8 * kTileRows;
 
-POLDER_INLINE void prefetch_columns(const float* row, int cols) {
-  for (int c = 0; c < cols; c += kColumnStep) __builtin_prefetch(row + c);
-}
-
 // h = inner(p + q), with its rows kMaxEdgeWidth apart. The backward pass recomputes it with this same code.
 template <int kRows>
 POLDER_INLINE void edge_hidden(float* h, const float* const (&p)[kRows], const float* const (&q)[kRows],

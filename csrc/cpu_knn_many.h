@@ -29,7 +29,7 @@ inline void search_many_dimensions(CpuStream& stream, Neighbours out, Matrix poi
     if (paired[b]) paired[b]->round_strip(first / kStripRows);
     if (first == 0 && paired[b]) paired[b]->draw_sample();
   });
-  stream.each_span(blocks, cut_blocks(blocks, 2 * kScanRows), [&](int b, int first, int end, int, int worker) {
+  stream.each_span(blocks, cut_blocks(blocks, kGuessRows), [&](int b, int first, int end, int, int worker) {
     if (paired[b]) paired[b]->guess_reaches(first, end, scores(worker));
   });
   stream.each_span(blocks, strips, [&](int b, int first, int, int, int) {

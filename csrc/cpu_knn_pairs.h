@@ -11,6 +11,8 @@
 
 namespace polder::POLDER_TARGET {
 
+constexpr int kGuessRows = 2 * kScanRows;
+
 class PairSearch {
  public:
   // In a small block, listing pairs costs more than it saves. In a huge one, the sample would be too sparse.
@@ -23,7 +25,7 @@ class PairSearch {
         sample_(arena, std::min(kChunkColumns, int(8 * std::sqrt(rows_))), block.pairs),
         rank_(guessed_rank((k - 1.0) * sample_.count / rows_)),
         room_(2 * kStripRows * rank_ * divide_up(rows_, sample_.count)),
-        sieve_(arena, block),
+        sieve_(arena, block, sample_.count),
         reaches_(arena.take<int32_t>(rows_)),
         limits_(arena.take<int32_t>(block.columns.count)),
         starts_(arena.take<int32_t>(size_t(strips_) * (strips_ + 1))),
@@ -32,24 +34,36 @@ class PairSearch {
   // Both come before the guesses.
   void round_strip(int strip) const { sieve_.round_strip(strip); }
   void draw_sample() const {
-    for (int s = 0; s < sample_.count; ++s) sample_.set(s, block_, sampled_row(s));
+    for (int s = 0; s < sample_.count; ++s)
+      sample_.set(s, block_, sampled_row(s)), sieve_.set_sample(s, sampled_row(s));
     std::fill(limits_ + rows_, limits_ + block_.columns.count, 0);
   }
 
+  // Guesses for up to kGuessRows: in bytes, and in int16 where those cannot tell.
   void guess_reaches(int first, int end, RowScores* scores) const {
     const float sieve_error = sieve_.largest_error();
     const int samples = rank_ < 8 ? 32 : kMaxNeighbours;
+    const auto kth_score = [&](int i, const RowScores& row) {
+      const bool sampled = sampled_row(divide_up(int64_t(i) * sample_.count, rows_)) == i;
+      return row.kth_sample(rank_ + sampled, samples);
+    };
+    int32_t left[kGuessRows];
+    int count = 0;
     for (int row = first; row < end; row += kTileRows) {
-      score_rows(scores, samples, {block_.negated, block_.pairs, row, end}, sample_, 0, sample_.count);
+      // Once most rows of a run are left, the rest will be too.
+      const bool sieved = sieve_.works() && 2 * count <= row - first + kTileRows;
+      if (sieved) sieve_.score_sample(scores, samples, row, end);
       for (int i = row; i < std::min(end, row + kTileRows); ++i) {
-        const bool sampled = sampled_row(divide_up(int64_t(i) * sample_.count, rows_)) == i;
-        const double radius = block_.radius_of_score(i, scores[i - row].kth_sample(rank_ + sampled, samples));
-        const double reach = block_.scale > 0 ? radius / block_.scale : 0;
-        // Near either end of float32's range, its rounding is no longer a small share of a distance.
-        reaches_[i] = reach > 1e-15 && reach < 1e18 ? sortable(float(reach * reach)) : -1;
-        const int64_t limit = int64_t(block_.threshold(i, radius)) + block_.half_norms[i];
-        limits_[i] = int32_t(std::min<int64_t>(limit, INT32_MAX - 1));
-        sieve_.set_reach(i, reaches_[i] < 0 ? 0 : reach, sieve_error);
+        const double reach = sieved ? sieve_.distance_of_score(i, kth_score(i, scores[i - row])) : 0;
+        if (reach > 0) set_reach(i, reach, sieve_error);
+        left[count] = i, count += !(reach > 0);
+      }
+    }
+    for (int n = 0; n < count; n += kTileRows) {
+      score_rows(scores, samples, {block_.negated, block_.pairs, left, n, count}, sample_, 0, sample_.count);
+      for (int m = n; m < std::min(count, n + kTileRows); ++m) {
+        const double radius = block_.radius_of_score(left[m], kth_score(left[m], scores[m - n]));
+        set_reach(left[m], block_.scale > 0 ? radius / block_.scale : 0, sieve_error);
       }
     }
   }
@@ -124,6 +138,15 @@ class PairSearch {
 
   // The sample is expected to hold this many of a row's neighbours. About one row in 50 has the returned number.
   static int guessed_rank(double expected) { return int(expected + 2.2 * std::sqrt(expected) + 1); }
+
+  void set_reach(int i, double reach, float sieve_error) const {
+    // Near either end of float32's range, its rounding is no longer a small share of a distance.
+    const bool usable = block_.scale > 0 && reach > 1e-15 && reach < 1e18;
+    reaches_[i] = usable ? sortable(float(reach * reach)) : -1;
+    const int64_t limit = int64_t(block_.threshold(i, reach * block_.scale)) + block_.half_norms[i];
+    limits_[i] = int32_t(std::min<int64_t>(limit, INT32_MAX - 1));
+    sieve_.set_reach(i, usable ? reach : 0, sieve_error);
+  }
 
   int sampled_row(int s) const { return int(int64_t(s) * rows_ / sample_.count); }
   // Where, in a strip's list, its pairs with the other strip begin.

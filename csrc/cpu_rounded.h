@@ -91,8 +91,11 @@ struct RoundedRows : CentredRows {
       rounded[2 * pairs - 1] = 0;
       const float* point = points.row(i);
       for (int d = 0; d < dims; ++d) {
-        const float x = (centre[d] - point[d]) * scale;
-        rounded[d] = int16_t(int32_t(std::fabs(x) < 32000 ? x + std::copysign(0.5f, x) : 0));
+        // Adding 1.5 * 2^23 leaves the nearest integer in the low bits, and the loop without a branch.
+        const float x = (centre[d] - point[d]) * scale + 0x1.8p23f;
+        int32_t bits;
+        std::memcpy(&bits, &x, sizeof bits);
+        rounded[d] = int16_t(std::abs((bits & INT32_MAX) - 0x4B400000) < 32000 ? bits : 0);
       }
       uint32_t norm = 0;
       for (int d = 0; d < 2 * pairs; ++d) norm += rounded[d] * rounded[d];

@@ -85,6 +85,10 @@ POLDER_INLINE void copy_columns(float* to, const float* from, int cols) {
   for (int c = 0; c < cols; c += kLanes) store(to + c, load(from + c));
 }
 
+POLDER_INLINE void prefetch_columns(const float* row, int cols) {
+  for (int c = 0; c < cols; c += kColumnStep) __builtin_prefetch(row + c);
+}
+
 // to += factor * from
 POLDER_INLINE void add_scaled(float* to, float factor, const float* from, int cols) {
   for (int c = 0; c < cols; c += kLanes) store(to + c, fmadd(splat(factor), load(from + c), load(to + c)));
