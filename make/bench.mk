@@ -4,4 +4,4 @@ BENCH_CLOUD ?= $(if $(POLDER_DATA),$(POLDER_DATA)/lidar/train/ahn3_delft_centre_
 
 bench: build ## time Polder beside its peers, and rewrite the table in docs/performance.md
 	$(GO) run ./bench/compare -polder $(POLDER) -python $(PYTHON) -device $(BENCH_DEVICE) -cloud '$(BENCH_CLOUD)' \
-		-page docs/performance.md -plot docs/performance-$(BENCH_DEVICE).png $(BENCH_FLAGS)
+		-rounds 3 -page docs/performance.md -plot docs/performance-$(BENCH_DEVICE).png $(BENCH_FLAGS)

@@ -18,6 +18,7 @@ func main() {
 	flag.StringVar(&r.device, "device", "cpu", "cpu or cuda")
 	flag.StringVar(&r.cloud, "cloud", "", "a real LAZ `file`; without one, the rows that need it are left out")
 	flag.BoolVar(&r.compile, "compile", false, "also time torch.compile")
+	flag.IntVar(&r.rounds, "rounds", 1, "time both sides `N` times, and keep the round with the median ratio")
 	only := flag.String("only", "", "run only the rows whose title matches this `pattern`")
 	page := flag.String("page", "", "a Markdown `file` in which to replace this device's table")
 	plot := flag.String("plot", "", "a `file` for the plot")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/cpu"
@@ -20,6 +22,7 @@ import (
 )
 
 type runner struct {
+	rounds                                int
 	polder, python, script, device, cloud string
 	compile                               bool
 }
@@ -53,7 +56,7 @@ func (r runner) runAll(ctx context.Context, wanted *regexp.Regexp) (rows []row, 
 		if !wanted.MatchString(c.Title) || c.real && r.cloud == "" || c.avx2 && !cpu.X86.HasAVX512F {
 			continue
 		}
-		measured, err := r.run(ctx, c)
+		measured, err := r.medianRound(ctx, c)
 		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", c.Title, err))
 			continue
@@ -65,6 +68,18 @@ func (r runner) runAll(ctx context.Context, wanted *regexp.Regexp) (rows []row, 
 		failures = fmt.Errorf("no row for the device %q matches", r.device)
 	}
 	return rows, failures
+}
+
+// medianRound lets the sides take turns, since a busy host can slow either for seconds on end.
+func (r runner) medianRound(ctx context.Context, c comparison) (_ row, err error) {
+	rounds := make([]row, max(1, r.rounds))
+	for i := range rounds {
+		if rounds[i], err = r.run(ctx, c); err != nil {
+			return row{}, err
+		}
+	}
+	slices.SortFunc(rounds, func(a, b row) int { return cmp.Compare(a.ratio(), b.ratio()) })
+	return rounds[(len(rounds)-1)/2], nil
 }
 
 // run gives each side a process of its own, so that neither shares threads or peak memory with the other.
