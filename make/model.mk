@@ -37,7 +37,7 @@ left-out.towns := delft ahn4_amsterdam limburg corsica 698
 left-out.country := water_structure rural oostvaardersplassen 770
 
 $(MODELS)/without-%.safetensors: build | $(CORPUS)
-	$(call train,$(left-out.$*)) --epochs 1 --steps 2000
+	$(call train,$(left-out.$*)) --epochs 3 --steps 2000
 
 # $(call score,MODEL,PATTERNS) labels the files of POLDER_DATA/lidar that match, and prints their scores.
 score = rm -rf $(MODELS)/truth $(MODELS)/labelled && mkdir $(MODELS)/truth && echo '$1 on $2' && \
