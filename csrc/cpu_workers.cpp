@@ -1,5 +1,6 @@
 #include "cpu_workers.h"
 
+#include <algorithm>
 #include <chrono>
 
 namespace polder {
@@ -21,16 +22,25 @@ Workers::~Workers() {
 }
 
 void Workers::Job::drain(int worker) {
-  for (int index; (index = next.fetch_add(1, std::memory_order_relaxed)) < tasks;) {
-    if (cancel && __atomic_load_n(cancel, __ATOMIC_RELAXED)) return;
-    task(context, index, worker);
+  for (int turn = 0; turn < share_count; ++turn) {
+    Share& share = shares[(worker + turn) % share_count];
+    while (share.next.load(std::memory_order_relaxed) < share.end) {
+      const int index = share.next.fetch_add(1, std::memory_order_relaxed);
+      if (cancel && __atomic_load_n(cancel, __ATOMIC_RELAXED)) return;
+      if (index < share.end) task(context, index, worker);
+    }
   }
 }
 
 void Workers::run(int tasks, Task task, void* context, const int32_t* cancel) {
-  Job job{tasks, task, context, cancel};
-  if (count_ == 1 || tasks <= 1) return job.drain(0);
-  while (int(threads_.size()) + 1 < std::min(count_, tasks)) {
+  const int share_count = std::min(count_, tasks);
+  for (int s = 0; s < share_count; ++s) {
+    shares_[s].next.store(int(int64_t(tasks) * s / share_count), std::memory_order_relaxed);
+    shares_[s].end = int(int64_t(tasks) * (s + 1) / share_count);
+  }
+  Job job{shares_.data(), share_count, task, context, cancel};
+  if (share_count <= 1) return job.drain(0);
+  while (int(threads_.size()) + 1 < share_count) {
     threads_.emplace_back(&Workers::serve, this, int(threads_.size()) + 1);
   }
   {

@@ -16,7 +16,7 @@ class Workers {
  public:
   using Task = void (*)(void* context, int task, int worker);
 
-  explicit Workers(int count) : count_(count) {}
+  explicit Workers(int count) : count_(count), shares_(count) {}
   ~Workers();
 
   int count() const { return count_; }
@@ -24,18 +24,27 @@ class Workers {
   void run(int tasks, Task, void* context, const int32_t* cancel);
 
  private:
+  // Each worker starts on a run of tasks of its own, and then helps with the others'. It so meets much the same rows
+  // in one kernel after another, which matters where cores share no cache.
+  struct alignas(64) Share {
+    std::atomic<int> next{0};
+    int end = 0;
+  };
+
   struct Job {
-    int tasks;
+    Share* shares;
+    int share_count;
     Task task;
     void* context;
     const int32_t* cancel;
-    std::atomic<int> next{0}, helpers{0};
+    std::atomic<int> helpers{0};
     void drain(int worker);
   };
 
   void serve(int worker);
 
   const int count_;
+  std::vector<Share> shares_;
   std::vector<std::thread> threads_;
   std::mutex mutex_;
   std::condition_variable wake_;
