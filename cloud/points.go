@@ -87,8 +87,8 @@ func (r Rect) Grow(metres float64) Rect {
 	return Rect{r.MinX - metres, r.MinY - metres, r.MaxX + metres, r.MaxY + metres}
 }
 
-// Millimetres rounds metres as blocks do. The rounding point is one that no file's scale lands on, so that the float64 error in
-// a shifted coordinate cannot tip it.
+// Millimetres rounds metres as blocks do. The rounding point is one that no file's scale lands on, so that the
+// float64 error in a shifted coordinate cannot tip it.
 func Millimetres(metres float64) int64 { return int64(rounded(metres)) }
 
 func rounded(metres float64) float64 { return math.Floor(metres*1000 + 0.50314159) }

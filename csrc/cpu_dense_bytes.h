@@ -68,13 +68,12 @@ struct alignas(64) Ceilings {
 
   Floors floors_of(const float* best, const ByteRows& block, const float* scales) const {
     const int dims = block.points.cols;
-    double offsets[kPanelColumns] = {}, centre = 0;
+    double offsets[kPanelColumns] = {};
     for (int d = 0; d < dims; ++d) {
-      centre += double(block.centre[d]) * block.centre[d];
       for (int c = 0; c < kPanelColumns; ++c) offsets[c] += double(block.centre[d]) * weights[d][c];
     }
     // Float32's sums, whose terms are not centred, may be off by this much.
-    const double doubt = (dims + 2) * 0x1p-24 * kLongestBytes * (std::sqrt(centre) * block.unit() + kByteLimit) + 1;
+    const double doubt = (dims + 2) * 0x1p-24 * kLongestBytes * (block.centre_length() * block.unit() + kByteLimit) + 1;
     Floors floors;
     for (int c = 0; c < kPanelColumns; ++c) {
       const double scale = double(scales[c]) * block.unit(), floor = (best[c] - offsets[c]) * scale - doubt;

@@ -66,9 +66,7 @@ struct alignas(64) ShortlistPanel {
   // rounding of float32's own sum, whose terms are not centred.
   static int32_t doubt(const RoundedRows& block) {
     const int dims = block.points.cols;
-    double centre = 0;
-    for (int d = 0; d < dims; ++d) centre += double(block.centre[d]) * block.centre[d];
-    const double longest = std::sqrt(centre) * block.scale + kRoundedRadius;
+    const double longest = block.centre_length() * block.scale + kRoundedRadius;
     const double doubt = 2 * kRoundedRadius * (rounding_error(dims) + (dims + 2) * 0x1p-24 * longest);
     return doubt < INT32_MAX ? int32_t(doubt) : INT32_MAX;
   }

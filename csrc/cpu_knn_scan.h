@@ -31,6 +31,8 @@ struct RoundedColumns {
   int32_t *panels, *half_norms;
 };
 
+constexpr double kDistanceSlack = 1.0001;  // for float32's own rounding
+
 struct ScannedBlock : RoundedRows {
   RoundedColumns columns;
   int offset;  // of its first row in the batch
@@ -42,8 +44,7 @@ struct ScannedBlock : RoundedRows {
 
   // The highest score from row i of a point that truly lies within this many steps of it.
   int32_t threshold(int i, double radius) const {
-    constexpr double kSlack = 1.0001;  // for float32's own rounding
-    radius = radius * kSlack + rounding_error(points.cols);
+    radius = radius * kDistanceSlack + rounding_error(points.cols);
     return int32_t(std::min<double>(radius * radius / 2 - half_norms[i] + 1, INT32_MAX - 1));
   }
 

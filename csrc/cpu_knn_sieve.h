@@ -73,7 +73,7 @@ class PairSieve {
   float largest_error() const { return *std::max_element(strip_errors_, strip_errors_ + strips_); }
 
   void set_reach(int row, double reach, float largest_error) const {
-    const double steps = reach * scale_ * 1.0001 + errors_[row] + largest_error;
+    const double steps = reach * scale_ * kDistanceSlack + errors_[row] + largest_error;
     limits_[row] = int16_t(int(std::min<double>(UINT16_MAX, steps * steps / 2 + 1)) + INT16_MIN);
   }
 

@@ -64,6 +64,12 @@ struct CentredRows {
     }
   }
 
+  double centre_length() const {
+    double squared = 0;
+    for (int d = 0; d < points.cols; ++d) squared += double(centre[d]) * centre[d];
+    return std::sqrt(squared);
+  }
+
   float squared_radius(int first, int end) const {
     float most = 0;
     for (int i = first; i < end; ++i) most = std::max(most, squared_distance(points.row(i), centre, points.cols));
